@@ -29,4 +29,5 @@ mod redaction;
 mod save;
 mod state;
 mod store;
+mod surface;
 mod tokens;

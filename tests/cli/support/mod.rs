@@ -1,6 +1,7 @@
 //! A scratch home, a cleared environment, and a repository to run the binary in.
 
 mod agent;
+mod recording;
 mod run;
 mod tracker;
 
@@ -15,6 +16,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub use agent::{Agent, Answer};
+pub use recording::Recording;
 pub use run::Run;
 pub use tracker::{Backend, Rig};
 
@@ -185,8 +187,14 @@ impl Sandbox {
         command
     }
 
+    /// The binary under test: the one just built, unless `CKPT_BIN` names another.
+    pub fn binary(&self) -> PathBuf {
+        let built = || env!("CARGO_BIN_EXE_ckpt-issue").into();
+        std::env::var_os("CKPT_BIN").map_or_else(built, PathBuf::from)
+    }
+
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_ckpt-issue"));
+        let mut command = self.program(self.binary());
         command.args(args);
         command
     }
