@@ -88,7 +88,7 @@ impl Kind {
     }
 
     /// Whether the same request may succeed later with nothing changed.
-    pub fn is_passing(self) -> bool {
+    pub fn is_transient(self) -> bool {
         matches!(
             self,
             Self::Unreachable | Self::RateLimited | Self::Timeout | Self::Server

@@ -7,14 +7,14 @@ use std::sync::LazyLock;
 
 use crate::agent::fuzzed::{Cleaner, Trace, read_line};
 use crate::agent::{Client, Payload};
-use crate::checkpoint::state::{Format, State};
-use crate::checkpoint::{
-    Checkpoint, CheckpointId, Delta, Event, MAX_COMMENT, Marker, Observation, Section, SessionId,
-    Templates, apply, body, parse, parse_notes, plan,
+use crate::format::state::{State, StateFormat};
+use crate::format::{MAX_COMMENT, Templates, body, parse, parse_notes, plan};
+use crate::model::{
+    Checkpoint, CheckpointId, Delta, Event, Marker, Observation, Section, Service, SessionId,
+    Snapshot, apply,
 };
-use crate::git::Snapshot;
 use crate::redact::Redactor;
-use crate::tracker::{Service, fuzzed as address};
+use crate::tracker::fuzzed as address;
 
 /// Returns the target of this name.
 pub fn target(name: &str) -> Option<fn(&[u8])> {
@@ -165,8 +165,8 @@ fn transcript(input: &[u8]) {
 
 /// Whatever can be read can be exported, and the export can be read.
 fn state(text: &str) {
-    Format::of_input(Path::new("-"), text);
-    for format in [Format::Yaml, Format::Json] {
+    StateFormat::of_input(Path::new("-"), text);
+    for format in [StateFormat::Yaml, StateFormat::Json] {
         let Ok((delta, _)) = format.read(text, "input") else {
             continue;
         };

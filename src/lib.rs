@@ -5,25 +5,21 @@
 //! point and nothing else.
 
 mod agent;
-mod checkpoint;
-mod child;
 mod cli;
-mod clock;
 mod config;
-mod disk;
+mod engine;
 mod error;
+mod format;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod git;
 mod lint;
-mod parallel;
-mod recall;
+mod model;
 mod redact;
-mod session;
 mod store;
+mod system;
 mod text;
 mod tracker;
-mod workflow;
 
 /// Runs `ckpt-issue` with this process's arguments and returns its exit code.
 #[must_use]

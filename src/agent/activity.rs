@@ -10,9 +10,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Client;
-use crate::disk::{self, Durability};
 use crate::error::{Error, Result};
 use crate::store::Store;
+use crate::system::disk;
+use crate::system::disk::Durability;
 use crate::text::{one_line, printable};
 
 /// At this size the log replaces its one predecessor.
@@ -24,11 +25,11 @@ pub struct Activity {
     pub last_start: Option<Timestamp>,
     pub last_save: Option<Timestamp>,
     pub last_restore: Option<Timestamp>,
-    pub last_failure: Option<Failure>,
+    pub last_failure: Option<HookFailure>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failure {
+pub struct HookFailure {
     pub time: Timestamp,
     pub event: String,
     pub message: String,
@@ -56,7 +57,7 @@ impl Activity {
     }
 }
 
-impl Failure {
+impl HookFailure {
     pub fn record(self, store: &Store, client: Client) -> Result<()> {
         let Self {
             time,

@@ -34,7 +34,7 @@ pub struct Profile {
     /// Where skills are, when that is not `skills` in the client's folder.
     shared_skills: Option<&'static str>,
     /// The events to register.
-    pub events: &'static [Event],
+    pub events: &'static [HookEvent],
     /// The unit of a hook's `timeout`.
     timeout_unit: Duration,
     /// What the user must do before the client runs new or changed hooks.
@@ -56,7 +56,7 @@ enum Relocation {
 
 /// One entry of a client's `hooks` setting.
 #[derive(Debug, Clone, Copy)]
-pub struct Event {
+pub struct HookEvent {
     pub name: &'static str,
     /// The group's `matcher`; `None` matches every occurrence.
     pub matcher: Option<&'static str>,
@@ -64,7 +64,7 @@ pub struct Event {
     pub timeout: Duration,
 }
 
-impl Event {
+impl HookEvent {
     /// Twice the hook's own deadline, so the client never has to kill it.
     const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -85,12 +85,12 @@ const CLAUDE: Profile = Profile {
     settings: "settings.json",
     shared_skills: None,
     events: &[
-        Event::named("SessionStart"),
-        Event::named("UserPromptSubmit"),
-        Event::named("PostToolUse"),
-        Event::named("Stop"),
-        Event::named("PreCompact"),
-        Event::named("SessionEnd"),
+        HookEvent::named("SessionStart"),
+        HookEvent::named("UserPromptSubmit"),
+        HookEvent::named("PostToolUse"),
+        HookEvent::named("Stop"),
+        HookEvent::named("PreCompact"),
+        HookEvent::named("SessionEnd"),
     ],
     timeout_unit: Duration::from_secs(1),
     approval: Some(
@@ -108,15 +108,15 @@ const CODEX: Profile = Profile {
     settings: "hooks.json",
     shared_skills: Some(".agents/skills"),
     events: &[
-        Event::named("SessionStart"),
-        Event::named("UserPromptSubmit"),
-        Event::named("PostToolUse"),
-        Event::named("Stop"),
-        Event::named("PreCompact"),
+        HookEvent::named("SessionStart"),
+        HookEvent::named("UserPromptSubmit"),
+        HookEvent::named("PostToolUse"),
+        HookEvent::named("Stop"),
+        HookEvent::named("PreCompact"),
         // Codex allows no more here, and warns at every start about a larger value.
-        Event {
+        HookEvent {
             timeout: Duration::from_secs(3),
-            ..Event::named("SessionEnd")
+            ..HookEvent::named("SessionEnd")
         },
     ],
     timeout_unit: Duration::from_secs(1),
@@ -139,17 +139,17 @@ const GEMINI: Profile = Profile {
     // `PreCompress` fires before every request and nothing fires after a compression,
     // so `BeforeModel` looks for one in the transcript.
     events: &[
-        Event::named("SessionStart"),
-        Event::named("BeforeAgent"),
-        Event::named("BeforeModel"),
+        HookEvent::named("SessionStart"),
+        HookEvent::named("BeforeAgent"),
+        HookEvent::named("BeforeModel"),
         // The shell gets no session id, so this says whose command is about to run.
-        Event {
+        HookEvent {
             matcher: Some("run_shell_command"),
-            ..Event::named("BeforeTool")
+            ..HookEvent::named("BeforeTool")
         },
-        Event::named("AfterTool"),
-        Event::named("AfterAgent"),
-        Event::named("SessionEnd"),
+        HookEvent::named("AfterTool"),
+        HookEvent::named("AfterAgent"),
+        HookEvent::named("SessionEnd"),
     ],
     timeout_unit: Duration::from_millis(1),
     approval: Some("trust this folder when Gemini CLI asks; it runs no project hooks elsewhere"),
@@ -222,11 +222,11 @@ impl Profile {
     pub fn patience(&self, event: Option<&str>) -> Duration {
         const STARTUP: Duration = Duration::from_millis(300);
         let registered = self.events.iter().find(|known| Some(known.name) == event);
-        registered.map_or(Event::TIMEOUT, |event| event.timeout) - STARTUP
+        registered.map_or(HookEvent::TIMEOUT, |event| event.timeout) - STARTUP
     }
 
     /// Returns the value of `event`'s `timeout` key, in this client's unit.
-    pub fn timeout(&self, event: &Event) -> u64 {
+    pub fn timeout(&self, event: &HookEvent) -> u64 {
         u64::try_from(event.timeout.as_millis() / self.timeout_unit.as_millis()).unwrap_or(u64::MAX)
     }
 }

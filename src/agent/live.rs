@@ -10,12 +10,11 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::SessionId;
-use crate::clock::Deadline;
-use crate::disk::Durability;
 use crate::error::Result;
-use crate::session::EXPIRY;
+use crate::model::{EXPIRY, SessionId};
 use crate::store::Store;
+use crate::system::clock::Deadline;
+use crate::system::disk::Durability;
 use crate::text::digest;
 
 /// How stale `heard` may be, so that most hooks write nothing.
@@ -29,7 +28,7 @@ const ANONYMOUS_SHELL: &str = "GEMINI_CLI";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Presence {
+pub enum Liveness {
     Live,
     /// About to run a command that names this tool.
     Calling,
@@ -39,37 +38,38 @@ pub enum Presence {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct Seen {
     session: SessionId,
-    presence: Presence,
+    #[serde(rename = "presence")]
+    liveness: Liveness,
     heard: Timestamp,
 }
 
 /// One work tree's sessions, the one last heard from last.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Roster(Vec<Seen>);
+pub struct LiveSessions(Vec<Seen>);
 
 fn file(work_tree: &Path) -> String {
     format!("live/{}.json", digest(&work_tree.to_string_lossy()))
 }
 
-impl Roster {
+impl LiveSessions {
     const MAX_SESSIONS: usize = 32;
 
     pub fn load(store: &Store, work_tree: &Path) -> Result<Self> {
         Ok(store.read(&file(work_tree))?.unwrap_or_default())
     }
 
-    /// Records a session's presence. Returns whether that was news.
+    /// Records a session's liveness. Returns whether that was news.
     pub fn mark(
         store: &Store,
         work_tree: &Path,
         session: &SessionId,
-        presence: Presence,
+        liveness: Liveness,
         now: Timestamp,
         deadline: Deadline,
     ) -> Result<bool> {
         let is_current = |seen: &Seen| {
             seen.session == *session
-                && seen.presence == presence
+                && seen.liveness == liveness
                 && now.duration_since(seen.heard).abs() < HEARTBEAT
         };
         if Self::load(store, work_tree)?.0.iter().any(is_current) {
@@ -80,14 +80,14 @@ impl Roster {
         roster.0.retain(|seen| seen.session != *session);
         roster.0.push(Seen {
             session: session.clone(),
-            presence,
+            liveness,
             heard: now,
         });
         if roster.0.len() > Self::MAX_SESSIONS {
             let ended = roster
                 .0
                 .iter()
-                .position(|seen| seen.presence == Presence::Ended);
+                .position(|seen| seen.liveness == Liveness::Ended);
             roster.0.remove(ended.unwrap_or(0));
         }
         store.write(&file(work_tree), &roster, Durability::Cache)?;
@@ -111,7 +111,7 @@ impl Roster {
     /// Returns the live session that `successor` has replaced, if only one can be meant.
     pub fn cleared_by(&self, successor: &SessionId, now: Timestamp) -> Option<&SessionId> {
         let has_just_ended = |seen: &Seen| {
-            seen.presence == Presence::Ended && now.duration_since(seen.heard) < CLEARING
+            seen.liveness == Liveness::Ended && now.duration_since(seen.heard) < CLEARING
         };
         let mut others = self.live(now).filter(|seen| seen.session != *successor);
         let only = others.next().filter(|_| others.next().is_none())?;
@@ -120,7 +120,7 @@ impl Roster {
 
     fn live(&self, now: Timestamp) -> impl Iterator<Item = &Seen> {
         self.0.iter().filter(move |seen| {
-            seen.presence != Presence::Ended && now.duration_since(seen.heard) < EXPIRY
+            seen.liveness != Liveness::Ended && now.duration_since(seen.heard) < EXPIRY
         })
     }
 
@@ -133,7 +133,7 @@ impl Roster {
         let mut candidates: Vec<_> = self.live(now).collect();
         if candidates.len() > 1 && variable(ANONYMOUS_SHELL).is_some() {
             candidates.retain(|seen| {
-                seen.presence == Presence::Calling && now.duration_since(seen.heard) < ANNOUNCEMENT
+                seen.liveness == Liveness::Calling && now.duration_since(seen.heard) < ANNOUNCEMENT
             });
         }
         (candidates.len() == 1).then(|| candidates[0].session.clone())
@@ -143,20 +143,20 @@ impl Roster {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Presence::{Calling, Ended, Live};
+    use Liveness::{Calling, Ended, Live};
 
-    /// Names the sessions `0`, `1`, ..., each with its presence and minutes of silence.
-    fn caller(sessions: &[(Presence, i64)], in_agent: bool) -> Option<String> {
+    /// Names the sessions `0`, `1`, ..., each with its liveness and minutes of silence.
+    fn caller(sessions: &[(Liveness, i64)], in_agent: bool) -> Option<String> {
         let now = Timestamp::UNIX_EPOCH;
         let seen = sessions
             .iter()
             .enumerate()
-            .map(|(name, &(presence, minutes))| Seen {
+            .map(|(name, &(liveness, minutes))| Seen {
                 session: SessionId::parse(&name.to_string()).unwrap(),
-                presence,
+                liveness,
                 heard: now - SignedDuration::from_mins(minutes),
             });
-        let found = Roster(seen.collect()).caller(|_| in_agent.then(String::new), now);
+        let found = LiveSessions(seen.collect()).caller(|_| in_agent.then(String::new), now);
         found.map(|id| id.to_string())
     }
 

@@ -9,16 +9,17 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::live::Roster;
+use super::live::LiveSessions;
 use super::trace::{Trace, Worth};
 use super::transcript::Progress;
-use crate::checkpoint::{Extra, SessionId, escape};
-use crate::disk::Durability;
 use crate::error::Result;
-use crate::recall::{Block, Briefing, Recalled};
+use crate::format::escape;
+use crate::format::recall::{Block, Briefing};
+use crate::model::{Extra, IssueId, Recalled, SessionId};
 use crate::store::Store;
+use crate::system::disk::Durability;
 use crate::text::digest;
-use crate::tracker::{IssueId, Locator};
+use crate::tracker::Locator;
 
 /// How many sessions a recall looks through, on each side of the one that saved.
 const MAX_SESSIONS: usize = 4;
@@ -27,7 +28,7 @@ const TELLING_REQUEST: usize = 40;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub struct HookState {
     pub trace: Trace,
     pub progress: Progress,
     /// A digest of git's state when the session began.
@@ -58,7 +59,7 @@ pub struct Reminder {
 
 /// Whether two ids name one conversation, as far as their transcripts tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kinship {
+pub enum TranscriptMatch {
     Same,
     /// They begin with the same short request, such as "continue".
     Alike,
@@ -70,20 +71,20 @@ fn file(session: &SessionId) -> String {
     format!("traces/{}.json", digest(session.as_str()))
 }
 
-impl Memory {
+impl HookState {
     pub fn load(store: &Store, session: &SessionId) -> Result<Option<Self>> {
         store.read(&file(session))
     }
 
-    pub fn kinship(&self, other: &Self) -> Kinship {
+    pub fn transcript_match(&self, other: &Self) -> TranscriptMatch {
         if self.progress.shares_a_file_with(&other.progress) {
-            return Kinship::Same;
+            return TranscriptMatch::Same;
         }
         match self.trace.first_request().zip(other.trace.first_request()) {
-            None => Kinship::Unknown,
-            Some((ours, theirs)) if ours != theirs => Kinship::Different,
-            Some((request, _)) if request.len() < TELLING_REQUEST => Kinship::Alike,
-            Some(_) => Kinship::Same,
+            None => TranscriptMatch::Unknown,
+            Some((ours, theirs)) if ours != theirs => TranscriptMatch::Different,
+            Some((request, _)) if request.len() < TELLING_REQUEST => TranscriptMatch::Alike,
+            Some(_) => TranscriptMatch::Same,
         }
     }
 
@@ -94,7 +95,7 @@ impl Memory {
 
 /// Returns a session's trace. A recall is still worth having without one.
 fn trace_of(store: &Store, session: &SessionId) -> Trace {
-    Memory::load(store, session)
+    HookState::load(store, session)
         .ok()
         .flatten()
         .unwrap_or_default()
@@ -113,7 +114,7 @@ pub fn automatic_lists(
 ) -> Vec<Block> {
     let record = |session: &SessionId| store.session(session).unwrap_or_default();
     let writer = SessionId::parse(&recalled.checkpoint.session);
-    let roster = Roster::load(store, work_tree).unwrap_or_default();
+    let roster = LiveSessions::load(store, work_tree).unwrap_or_default();
     // To its holder, another session that has merely looked at the issue is a stranger.
     let heirs = roster.recent().take(MAX_SESSIONS).filter(|&session| {
         let record = record(session);
@@ -153,7 +154,7 @@ pub fn created_issues(store: &Store, locator: &Locator, session: &SessionId) -> 
 
 /// Returns the trace as the lists of a recall.
 pub fn blocks(trace: &Trace) -> Vec<Block> {
-    let block = |list: super::trace::List| {
+    let block = |list: super::trace::TraceList| {
         let worth = Briefing::AUTOMATIC_WORTH
             + match list.worth {
                 Worth::Low => 0,

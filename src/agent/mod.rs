@@ -12,11 +12,11 @@ mod trace;
 mod transcript;
 
 pub use activity::Activity;
-pub use client::{Client, Event, Profile, Scope};
-pub use live::Roster;
+pub use client::{Client, HookEvent, Profile, Scope};
+pub use live::LiveSessions;
 pub use memory::{automatic_lists, created_issues};
 pub use payload::{Moment, Payload};
-pub use reply::Reply;
+pub use reply::HookReply;
 
 #[cfg(fuzzing)]
 pub mod fuzzed {

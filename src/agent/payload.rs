@@ -18,7 +18,7 @@ const MAX_PAYLOAD: u64 = 64 * 1024 * 1024;
 /// A point in a session at which a hook runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Moment {
-    Start(Source),
+    Start(StartReason),
     /// A prompt or a tool's result is on its way to the model, and text may go with it.
     Step,
     /// A request is about to be sent. What is added to it lasts for that request only.
@@ -35,7 +35,7 @@ pub enum Moment {
 
 /// Why a session starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum StartReason {
     Fresh,
     Cleared,
     Resumed,
@@ -86,11 +86,11 @@ impl Payload {
         };
         match event.as_str() {
             "SessionStart" => Moment::Start(match self.text("source").as_deref() {
-                Some("compact") => Source::Compacted,
-                Some("resume") => Source::Resumed,
-                Some("fork") => Source::Forked,
-                Some("clear") => Source::Cleared,
-                _ => Source::Fresh,
+                Some("compact") => StartReason::Compacted,
+                Some("resume") => StartReason::Resumed,
+                Some("fork") => StartReason::Forked,
+                Some("clear") => StartReason::Cleared,
+                _ => StartReason::Fresh,
             }),
             "UserPromptSubmit" | "PostToolUse" | "BeforeAgent" | "AfterTool" => Moment::Step,
             "BeforeModel" => Moment::BeforeRequest,

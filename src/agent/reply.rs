@@ -11,14 +11,14 @@ use crate::text::{clip, one_line, printable};
 
 /// What a hook has to say.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
-pub struct Reply {
+pub struct HookReply {
     /// For the model.
     pub context: Option<String>,
     /// For the user.
     pub notice: Option<String>,
 }
 
-impl Reply {
+impl HookReply {
     pub fn notice(line: String) -> Self {
         Self {
             context: None,
@@ -65,7 +65,7 @@ fn specific_output(context: &str, payload: &Payload) -> Option<Value> {
 mod tests {
     use super::*;
 
-    fn rendered(reply: &Reply, payload: &str) -> String {
+    fn rendered(reply: &HookReply, payload: &str) -> String {
         reply
             .render(&Payload::read(payload.as_bytes()).unwrap())
             .unwrap_or_default()
@@ -73,7 +73,7 @@ mod tests {
 
     #[test]
     fn a_notice_is_one_line() {
-        let reply = Reply {
+        let reply = HookReply {
             context: None,
             notice: Some("no\ntoken\x1b".into()),
         };
@@ -82,7 +82,7 @@ mod tests {
 
     #[test]
     fn a_request_keeps_its_messages() {
-        let reply = Reply {
+        let reply = HookReply {
             context: Some("notes".into()),
             notice: None,
         };

@@ -5,19 +5,21 @@ use std::env;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use super::Global;
 use super::trackers::Trackers;
-use crate::agent::Roster;
-use crate::checkpoint::{Delta, Observation, Section, SessionId, Templates, Time};
-use crate::clock::{Clock, Deadline, SystemClock};
+use super::{Global, identity};
+use crate::agent::LiveSessions;
 use crate::config::{Config, salvage};
+use crate::engine::Engine;
 use crate::error::{Error, Kind, Result};
+use crate::format::Templates;
 use crate::git::Workspace;
+use crate::model::{Delta, Observation, Section, SessionId, Time};
 use crate::redact::Redactor;
 use crate::store::{OVERLAY, Store};
+use crate::system::clock::{Clock, Deadline, SystemClock};
+use crate::system::disk;
+use crate::text;
 use crate::tracker::Locator;
-use crate::workflow::Engine;
-use crate::{disk, session, text};
 
 pub struct App {
     pub global: Global,
@@ -124,11 +126,11 @@ impl App {
 
     pub fn session(&self) -> Result<SessionId> {
         match &self.global.session {
-            Some(id) => session::parse_id(id),
-            None => session::identify(
+            Some(id) => identity::parse_id(id),
+            None => identity::identify(
                 |name| env::var(name).ok(),
                 || {
-                    let roster = Roster::load(&self.store, self.workspace.root()).ok()?;
+                    let roster = LiveSessions::load(&self.store, self.workspace.root()).ok()?;
                     roster.caller(|name| env::var(name).ok(), SystemClock.now())
                 },
                 &self.workspace.distinct_root(),
@@ -158,7 +160,7 @@ impl App {
         let mut git = self.workspace.snapshot(deadline).unwrap_or_else(|error| {
             self.store
                 .warn(format!("git's state was not recorded: {error}"));
-            crate::git::Snapshot {
+            crate::model::Snapshot {
                 branch: self.workspace.branch(),
                 remark: Some("git did not answer".to_owned()),
                 ..Default::default()

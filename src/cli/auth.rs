@@ -12,12 +12,14 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::app::App;
-use super::output::{self, BOLD, GOOD, styled};
+use super::output;
+use super::output::{BOLD, GOOD, styled};
 use super::trackers::Trackers;
-use crate::clock::Deadline;
 use crate::error::{Error, Kind, Result};
+use crate::model::Account;
+use crate::system::clock::Deadline;
 use crate::text;
-use crate::tracker::{Account, Locator, Remotes, Site, Token, TokenSource, keyring};
+use crate::tracker::{Locator, Remotes, Site, Token, TokenSource, keyring};
 
 /// Long enough for a person to answer the keyring's own prompt to unlock it.
 const UNLOCKING: Duration = Duration::from_mins(2);
@@ -77,7 +79,7 @@ fn login(app: &App, site: &Site) -> Result<()> {
         .server(site)
         .and_then(|(service, api)| remotes.verify(service, &api, Some(token)));
     let account = match verified {
-        Err(error) if error.kind.is_passing() => {
+        Err(error) if error.kind.is_transient() => {
             output::warn(&format!("the token was not checked: {error}"));
             None
         }

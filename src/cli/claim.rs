@@ -6,11 +6,11 @@ use serde_json::json;
 use super::app::App;
 use super::output;
 use super::spinner::while_waiting;
-use crate::checkpoint::{Delta, Event, Observation, resume_command};
+use crate::engine::{Choice, Delivery, Request};
 use crate::error::Result;
-use crate::git::Snapshot;
+use crate::format::resume_command;
+use crate::model::{Delta, Event, Observation, Snapshot};
 use crate::text::printable;
-use crate::workflow::{Choice, Delivery, Request};
 
 #[derive(Debug, Args)]
 pub struct Claim {

@@ -5,12 +5,11 @@
 use super::app::App;
 use super::output;
 use super::spinner::while_waiting;
-use crate::checkpoint::{Delta, Section, progress};
+use crate::engine::{Request, Saved};
 use crate::error::Result;
 use crate::git::Committed;
+use crate::model::{Delta, IssueRef, Section, progress};
 use crate::text::{clip, count, one_line};
-use crate::tracker::IssueRef;
-use crate::workflow::{Request, Saved};
 
 /// Returns the outcome of the save and that of the commit, which is `None` with nothing to commit.
 pub fn save(

@@ -5,10 +5,12 @@ use clap::{Args, ValueEnum};
 use super::app::App;
 use super::prompt::Prompt;
 use super::spinner::while_waiting;
-use crate::config::{self, Choice, Config, Suggestion};
+use crate::config;
+use crate::config::{Config, DestinationChoice, Suggestion};
 use crate::error::{Error, Kind, Result};
+use crate::model::{Place, Service};
 use crate::store::Store;
-use crate::tracker::{Place, Service, Site, Visibility};
+use crate::tracker::{Site, Visibility};
 
 #[derive(Debug, Args)]
 pub struct Destination {
@@ -55,7 +57,12 @@ impl Destination {
         self.project.is_some() || self.api_url.is_some() || self.allow_public
     }
 
-    pub fn choose(&self, app: &App, prompt: Option<Prompt>, yes: bool) -> Result<Choice> {
+    pub fn choose(
+        &self,
+        app: &App,
+        prompt: Option<Prompt>,
+        yes: bool,
+    ) -> Result<DestinationChoice> {
         let place = match prompt {
             _ if self.is_given() => self.by_flags(app)?,
             Some(prompt) => ask(app, prompt)?,
@@ -66,7 +73,7 @@ impl Destination {
         } else {
             public_consent(app, &place, prompt)?
         };
-        Ok(Choice {
+        Ok(DestinationChoice {
             place,
             allow_public,
         })

@@ -8,21 +8,23 @@ use serde_json::{Value, json};
 
 use super::app::App;
 use super::destination::describe;
-use super::output::{self, BAD, DIM, GOOD, WARNING, styled};
+use super::output;
+use super::output::{BAD, DIM, GOOD, WARNING, styled};
 use super::spinner::while_waiting;
 use super::trackers::Trackers;
-use crate::agent::install::{Finding, Installer, Program};
+use crate::agent::install::{Diagnosis, Installer, Program};
 use crate::agent::{Activity, Client, Scope};
-use crate::clock::{Clock, SystemClock};
 use crate::config;
+use crate::engine::Engine;
 use crate::error::{Error, Kind, Result};
+use crate::model::{Place, Remote};
 use crate::store::Store;
+use crate::system::clock::{Clock, SystemClock};
 use crate::text::{age, count, printable};
-use crate::tracker::{Place, Remote, Visibility};
-use crate::workflow::Engine;
+use crate::tracker::Visibility;
 
 /// What was checked, and what was found.
-type Check = (&'static str, Finding);
+type Check = (&'static str, Diagnosis);
 
 pub fn run(app: &App) -> ExitCode {
     let mut checks = configuration(app);
@@ -30,18 +32,18 @@ pub fn run(app: &App) -> ExitCode {
     let session = app.session().map(|session| session.to_string());
     checks.push((
         "session",
-        session.map_or_else(Finding::Doubtful, Finding::Good),
+        session.map_or_else(Diagnosis::Doubtful, Diagnosis::Good),
     ));
     // A broken config is reported above.
     if let Ok(engine) = app.engine() {
         checks.extend(while_waiting(|| destination(app, &engine)));
     }
-    checks.push(("outbox", outbox(app).unwrap_or_else(Finding::Broken)));
-    checks.extend(clients(app).unwrap_or_else(|error| vec![("hooks", Finding::Broken(error))]));
+    checks.push(("outbox", outbox(app).unwrap_or_else(Diagnosis::Broken)));
+    checks.extend(clients(app).unwrap_or_else(|error| vec![("hooks", Diagnosis::Broken(error))]));
 
     let is_ok = !checks
         .iter()
-        .any(|(_, finding)| matches!(finding, Finding::Broken(_)));
+        .any(|(_, finding)| matches!(finding, Diagnosis::Broken(_)));
     if app.global.json {
         output::json(
             &json!({ "ok": is_ok, "checks": checks.iter().map(to_json).collect::<Value>() }),
@@ -52,8 +54,8 @@ pub fn run(app: &App) -> ExitCode {
     ExitCode::from(if is_ok { 0 } else { Kind::Failure.exit_code() })
 }
 
-fn doubt(message: impl Into<String>, fix: impl Into<String>) -> Finding {
-    Finding::Doubtful(Error::new(Kind::Config, message, fix))
+fn doubt(message: impl Into<String>, fix: impl Into<String>) -> Diagnosis {
+    Diagnosis::Doubtful(Error::new(Kind::Config, message, fix))
 }
 
 fn store_home(app: &App) -> std::path::PathBuf {
@@ -87,13 +89,13 @@ fn configuration(app: &App) -> Vec<Check> {
                 Some((message, fix)) => doubt(message, fix),
                 None => doubt(warning, "check that file"),
             });
-    let findings = [loaded.map_or_else(Finding::Broken, Finding::Good)]
+    let findings = [loaded.map_or_else(Diagnosis::Broken, Diagnosis::Good)]
         .into_iter()
         .chain(warnings);
     findings.map(|finding| ("config", finding)).collect()
 }
 
-fn store(app: &App) -> Finding {
+fn store(app: &App) -> Diagnosis {
     let home = store_home(app);
     if app.store.is_overlay() {
         let message = format!(
@@ -108,30 +110,30 @@ fn store(app: &App) -> Finding {
         app.workspace.root()
     };
     match tempfile::tempfile_in(existing) {
-        Ok(_) => Finding::Good(shown(app, &home)),
-        Err(cause) => Finding::Broken(Error::io("write", &home, &cause)),
+        Ok(_) => Diagnosis::Good(shown(app, &home)),
+        Err(cause) => Diagnosis::Broken(Error::io("write", &home, &cause)),
     }
 }
 
 fn destination(app: &App, engine: &Engine<'_>) -> Vec<Check> {
     match engine.locator.destination() {
-        Err(error) => vec![("destination", Finding::Broken(error))],
-        Ok(place @ Place::Local) => vec![("destination", Finding::Good(describe(&place)))],
+        Err(error) => vec![("destination", Diagnosis::Broken(error))],
+        Ok(place @ Place::Local) => vec![("destination", Diagnosis::Good(describe(&place)))],
         Ok(Place::Remote(remote)) => vec![
             (
                 "destination",
                 project(app, engine, &Place::Remote(remote.clone()))
-                    .unwrap_or_else(Finding::Broken),
+                    .unwrap_or_else(Diagnosis::Broken),
             ),
             (
                 "token",
-                token(app, engine, &remote).unwrap_or_else(Finding::Broken),
+                token(app, engine, &remote).unwrap_or_else(Diagnosis::Broken),
             ),
         ],
     }
 }
 
-fn project(app: &App, engine: &Engine<'_>, place: &Place) -> Result<Finding> {
+fn project(app: &App, engine: &Engine<'_>, place: &Place) -> Result<Diagnosis> {
     if app.global.offline {
         return Ok(doubt(
             format!("{}, not checked", describe(place)),
@@ -152,31 +154,31 @@ fn project(app: &App, engine: &Engine<'_>, place: &Place) -> Result<Finding> {
             ));
         }
     };
-    Ok(Finding::Good(format!("{}, {readers}", describe(place))))
+    Ok(Diagnosis::Good(format!("{}, {readers}", describe(place))))
 }
 
-fn token(app: &App, engine: &Engine<'_>, remote: &Remote) -> Result<Finding> {
+fn token(app: &App, engine: &Engine<'_>, remote: &Remote) -> Result<Diagnosis> {
     let remotes =
         Trackers::new(app, engine.config, engine.locator.clone(), engine.deadline).open_remotes();
     let source = remotes.token_source(remote.service, &remote.api)?;
     match remotes.verify(remote.service, &remote.api, None) {
-        Ok(Some(account)) => Ok(Finding::Good(format!("from {source}, for {account}"))),
-        Ok(None) => Ok(Finding::Good(format!(
+        Ok(Some(account)) => Ok(Diagnosis::Good(format!("from {source}, for {account}"))),
+        Ok(None) => Ok(Diagnosis::Good(format!(
             "from {source}, with no account of its own"
         ))),
-        Err(error) if error.kind.is_passing() => {
+        Err(error) if error.kind.is_transient() => {
             Ok(doubt(format!("from {source}, not checked"), error.hint))
         }
         Err(error) => Err(error),
     }
 }
 
-fn outbox(app: &App) -> Result<Finding> {
+fn outbox(app: &App) -> Result<Diagnosis> {
     let entries = app.store.outbox(None)?;
     let waiting = format!("{} not delivered", count(entries.len(), "checkpoint"));
     Ok(
         match entries.iter().find_map(|entry| entry.problem.as_ref()) {
-            _ if entries.is_empty() => Finding::Good("empty".to_owned()),
+            _ if entries.is_empty() => Diagnosis::Good("empty".to_owned()),
             Some(problem) => doubt(format!("{waiting}: {}", problem.message), &problem.hint),
             None => doubt(waiting, "run `ckpt-issue sync`"),
         },
@@ -229,7 +231,7 @@ fn clients(app: &App) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn history(app: &App, client: Client, activity: &Activity) -> Vec<Finding> {
+fn history(app: &App, client: Client, activity: &Activity) -> Vec<Diagnosis> {
     let when = |time: Option<Timestamp>| {
         time.map_or("never".to_owned(), |time| age(time, SystemClock.now()))
     };
@@ -249,7 +251,7 @@ fn history(app: &App, client: Client, activity: &Activity) -> Vec<Finding> {
             format!("start a new session of {} here{approval}", profile.title),
         )
     } else {
-        Finding::Good(times)
+        Diagnosis::Good(times)
     }];
     // A failure that a later save has outlived is only history.
     if let Some(failure) = activity
@@ -278,11 +280,11 @@ fn shown(app: &App, path: &Path) -> String {
 }
 
 /// Returns a finding's status, detail and fix.
-fn parts(finding: &Finding) -> (&'static str, &str, Option<&str>) {
+fn parts(finding: &Diagnosis) -> (&'static str, &str, Option<&str>) {
     match finding {
-        Finding::Good(detail) => ("ok", detail, None),
-        Finding::Doubtful(error) => ("warn", &error.message, Some(&error.hint)),
-        Finding::Broken(error) => ("fail", &error.message, Some(&error.hint)),
+        Diagnosis::Good(detail) => ("ok", detail, None),
+        Diagnosis::Doubtful(error) => ("warn", &error.message, Some(&error.hint)),
+        Diagnosis::Broken(error) => ("fail", &error.message, Some(&error.hint)),
     }
 }
 
@@ -294,9 +296,9 @@ fn to_json((name, finding): &Check) -> Value {
 fn print((name, finding): &Check) {
     let (status, detail, fix) = parts(finding);
     let style = match finding {
-        Finding::Good(_) => GOOD,
-        Finding::Doubtful(_) => WARNING,
-        Finding::Broken(_) => BAD,
+        Diagnosis::Good(_) => GOOD,
+        Diagnosis::Doubtful(_) => WARNING,
+        Diagnosis::Broken(_) => BAD,
     };
     output::say(&format!(
         "{}  {name:11}  {}",

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::app::App;
-use crate::checkpoint::state::{Format, State};
-use crate::disk;
+use crate::engine::Saved;
 use crate::error::Result;
-use crate::recall::Recalled;
-use crate::workflow::Saved;
+use crate::format::state::{State, StateFormat};
+use crate::model::Recalled;
+use crate::system::disk;
 
 /// Checks the argument of `--export`, before anything is saved.
 pub fn parse_path(text: &str) -> std::result::Result<PathBuf, &'static str> {
@@ -17,7 +17,7 @@ pub fn parse_path(text: &str) -> std::result::Result<PathBuf, &'static str> {
 }
 
 /// Returns a checkpoint as state, or with no format as its comment.
-pub fn render(app: &App, recalled: &Recalled, format: Option<Format>) -> String {
+pub fn render(app: &App, recalled: &Recalled, format: Option<StateFormat>) -> String {
     let Some(format) = format else {
         return format!("{}\n", recalled.raw.trim_end());
     };
@@ -55,7 +55,7 @@ pub fn after_save(app: &App, saved: &Saved, named: &[PathBuf]) -> Result<()> {
 }
 
 fn write(app: &App, recalled: &Recalled, pattern: &Path) -> Result<()> {
-    let text = render(app, recalled, Format::of_path(pattern));
+    let text = render(app, recalled, StateFormat::of_path(pattern));
     let path = dated(pattern, recalled);
     // An equal file keeps its time, so that watchers and `git status` have nothing to do.
     if path.is_file() && disk::read(&path)?.is_some_and(|old| old == text.as_bytes()) {

@@ -12,20 +12,19 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::Global;
 use super::app::App;
-use crate::agent::hook::{self, Host};
+use super::{Global, identity};
+use crate::agent::hook::Host;
 use crate::agent::install::PROBE_EVENT;
-use crate::agent::{Client, Moment, Payload, Reply};
-use crate::checkpoint::{Delta, Observation, SessionId};
-use crate::clock::{Clock, Deadline, SystemClock};
+use crate::agent::{Client, HookReply, Moment, Payload, hook};
 use crate::config::Config;
+use crate::engine::{Engine, Saved};
 use crate::error::{Error, Kind, Result};
 use crate::git::Workspace;
+use crate::model::{Delta, Observation, SessionId};
 use crate::redact::Redactor;
-use crate::session;
 use crate::store::Store;
-use crate::workflow::{Engine, Saved};
+use crate::system::clock::{Clock, Deadline, SystemClock};
 
 /// From the start of the process to its exit.
 const LIMIT: Duration = Duration::from_millis(4_900);
@@ -58,9 +57,9 @@ impl Hook {
         let limit = limit.within(client.profile().patience(payload.event().as_deref()));
 
         let reply = if payload.event().as_deref() == Some(PROBE_EVENT) {
-            Reply::notice(format!("version {}", env!("CARGO_PKG_VERSION")))
+            HookReply::notice(format!("version {}", env!("CARGO_PKG_VERSION")))
         } else if payload.moment() == Moment::Other {
-            Reply::default()
+            HookReply::default()
         } else {
             answer(client, global, &payload, unread, limit)
         };
@@ -70,10 +69,10 @@ impl Hook {
 
 /// Answers a call that cannot be understood, without the exit code that would block the client.
 pub fn refuse(cause: &str) -> ExitCode {
-    print(&Reply::notice(cause.to_owned()), &Payload::default())
+    print(&HookReply::notice(cause.to_owned()), &Payload::default())
 }
 
-fn print(reply: &Reply, payload: &Payload) -> ExitCode {
+fn print(reply: &HookReply, payload: &Payload) -> ExitCode {
     if let Some(output) = reply.render(payload) {
         // With its output closed, there is nobody to tell.
         let _ = writeln!(io::stdout(), "{output}");
@@ -88,10 +87,10 @@ fn answer(
     payload: &Arc<Payload>,
     unread: Option<Error>,
     limit: Deadline,
-) -> Reply {
+) -> HookReply {
     global.directory = global.directory.or_else(|| payload.folder());
     // The agent's shell inherits the same variable, and its saves go by it.
-    let named = std::env::var(session::VARIABLE)
+    let named = std::env::var(identity::VARIABLE)
         .ok()
         .filter(|id| !id.trim().is_empty());
     global.session = global.session.or(named).or_else(|| payload.session());
@@ -115,11 +114,11 @@ fn answer(
             .run(Vec::from_iter(unread))
         });
         Ok(done.unwrap_or_else(|error| {
-            Reply::notice(hook::log_failure(&app, client, payload, &error))
+            HookReply::notice(hook::log_failure(&app, client, payload, &error))
         }))
     });
     done.unwrap_or_else(|error| {
-        Reply::notice(match store.try_recv() {
+        HookReply::notice(match store.try_recv() {
             Ok(root) => hook::log_as_it_is(&Store::at(root), client, payload, error),
             Err(_) => format!("{error}; {}", error.hint),
         })
@@ -183,7 +182,7 @@ impl Host for App {
 
     fn folder_session(&self) -> Option<SessionId> {
         let (folder, home) = (self.workspace.distinct_root(), std::env::home_dir());
-        session::identify(|_| None, || None, &folder, home.as_deref()).ok()
+        identity::identify(|_| None, || None, &folder, home.as_deref()).ok()
     }
 
     fn redactor(&self) -> Result<Redactor> {

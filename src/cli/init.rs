@@ -6,15 +6,18 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::app::App;
-use super::destination::{self, Destination};
-use super::output::{self, BOLD, GOOD, styled};
+use super::destination::Destination;
+use super::output::{BOLD, GOOD, styled};
 use super::prompt::Prompt;
-use crate::agent::install::{Edit, Installer, Program};
+use super::{destination, output};
+use crate::agent::install::{FileEdit, Installer, Program};
 use crate::agent::{Client, Scope};
-use crate::config::{self, Choice};
-use crate::disk::{self, Durability};
+use crate::config;
+use crate::config::DestinationChoice;
 use crate::error::{Error, Kind, Result};
 use crate::store::Store;
+use crate::system::disk;
+use crate::system::disk::Durability;
 
 #[derive(Debug, Args)]
 pub struct Init {
@@ -64,10 +67,10 @@ enum ScopeChoice {
 
 /// All that one run changes, worked out before anything is written.
 struct Changes {
-    choice: Option<Choice>,
+    choice: Option<DestinationChoice>,
     /// The store's config and its new text.
     config: Option<(PathBuf, String)>,
-    edits: Vec<Edit>,
+    edits: Vec<FileEdit>,
     /// Each client's command and its events.
     hooks: Vec<String>,
     /// What the user must still do.
@@ -82,7 +85,7 @@ impl Init {
                 app.store.prepare()?;
                 disk::write(path, text.as_bytes(), Durability::Durable)?;
             }
-            changes.edits.iter().try_for_each(Edit::apply)?;
+            changes.edits.iter().try_for_each(FileEdit::apply)?;
             if let Some(choice) = &changes.choice {
                 destination::warn_if_overridden(app, &choice.place)?;
             }

@@ -15,14 +15,14 @@ use clap::{Args, ValueEnum};
 use super::app::App;
 use super::output;
 use super::spinner::{while_running, while_waiting};
-use crate::clock::SystemClock;
+use crate::engine::{LintedIssue, Pace, Subject};
 use crate::error::{Error, Kind, Result};
-use crate::lint::{Levels, Outcome, Report, check_comment, check_sessions, inert};
+use crate::lint::{Levels, LintReport, SubjectReport, check_comment, check_sessions, inert};
+use crate::model::labels::{IN_PROGRESS, TRACKING};
+use crate::model::{IssueChange, Place};
 use crate::redact::Redactor;
-use crate::session::mirror::{IN_PROGRESS, TRACKING};
+use crate::system::clock::SystemClock;
 use crate::text::read_input;
-use crate::tracker::{IssueChange, Place};
-use crate::workflow::{Linted, Pace, Subject};
 
 /// How many issues share one deadline.
 const BATCH: usize = 64;
@@ -46,11 +46,11 @@ pub struct Lint {
     fix: bool,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: ReportFormat,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum ReportFormat {
     #[default]
     Text,
     Json,
@@ -60,7 +60,7 @@ enum Format {
 
 impl Lint {
     pub fn wants_json(&self) -> bool {
-        self.format == Format::Json
+        self.format == ReportFormat::Json
     }
 
     pub fn run(&self, app: &App) -> Result<ExitCode> {
@@ -68,7 +68,7 @@ impl Lint {
         warnings.iter().for_each(|warning| output::warn(warning));
         let redactor = app.redactor()?;
         let report = match &self.file {
-            Some(path) => Report::new(
+            Some(path) => LintReport::new(
                 "file",
                 vec![check_file(path, &redactor)?],
                 levels,
@@ -76,13 +76,13 @@ impl Lint {
             ),
             None => {
                 let outcomes = self.check_issues(app, &levels, &redactor)?;
-                Report::new("issue", outcomes, levels, &redactor)
+                LintReport::new("issue", outcomes, levels, &redactor)
             }
         };
         match self.format {
             _ if app.global.json => output::raw(&report.json()),
-            Format::Text | Format::Json => output::say(&report.text()),
-            Format::Github => {
+            ReportFormat::Text | ReportFormat::Json => output::say(&report.text()),
+            ReportFormat::Github => {
                 output::say(&report.annotations());
                 append("GITHUB_STEP_SUMMARY", &report.step_summary())?;
                 append("GITHUB_OUTPUT", &report.step_outputs())?;
@@ -96,7 +96,7 @@ impl Lint {
         app: &App,
         levels: &Levels,
         redactor: &Redactor,
-    ) -> Result<Vec<Outcome>> {
+    ) -> Result<Vec<SubjectReport>> {
         let label = failure_label(app)?;
         let subjects = self.subjects(app)?;
         let (mut linted, unreadable) = read(app, &subjects, redactor)?;
@@ -156,11 +156,11 @@ impl Lint {
     }
 }
 
-fn check_file(path: &Path, redactor: &Redactor) -> Result<Outcome> {
-    Ok(Outcome {
+fn check_file(path: &Path, redactor: &Redactor) -> Result<SubjectReport> {
+    Ok(SubjectReport {
         name: path.display().to_string(),
         findings: check_comment(&read_input(path)?, redactor),
-        ..Outcome::default()
+        ..SubjectReport::default()
     })
 }
 
@@ -186,7 +186,7 @@ fn read(
     app: &App,
     subjects: &[Subject],
     redactor: &Redactor,
-) -> Result<(Vec<Linted>, Vec<Outcome>)> {
+) -> Result<(Vec<LintedIssue>, Vec<SubjectReport>)> {
     let done = AtomicUsize::new(0);
     let progress = || {
         format!(
@@ -196,7 +196,7 @@ fn read(
         )
     };
     let mut pace = Pace::new(READS_A_MINUTE);
-    let mut results: Vec<Result<Linted>> = Vec::new();
+    let mut results: Vec<Result<LintedIssue>> = Vec::new();
     while_running(progress, || -> Result<()> {
         for batch in subjects.chunks(BATCH) {
             pace.admit(batch.iter().map(Subject::requests).sum(), &SystemClock);
@@ -210,7 +210,7 @@ fn read(
             // If the tracker has stopped answering, each further batch would wait out its deadline.
             let this_batch = &results[results.len() - batch.len()..];
             let is_outage =
-                |result: &Result<_>| result.as_ref().is_err_and(|e| e.kind.is_passing());
+                |result: &Result<_>| result.as_ref().is_err_and(|e| e.kind.is_transient());
             if let (true, Some(Err(error))) = (this_batch.iter().all(is_outage), results.last()) {
                 let error = error.clone();
                 results.resize_with(subjects.len(), || Err(error.clone()));
@@ -223,10 +223,10 @@ fn read(
     for (subject, result) in subjects.iter().zip(results) {
         match result {
             Ok(one) => linted.push(one),
-            Err(error) => unreadable.push(Outcome {
+            Err(error) => unreadable.push(SubjectReport {
                 name: subject.at().id.to_string(),
                 unreadable: Some(error),
-                ..Outcome::default()
+                ..SubjectReport::default()
             }),
         }
     }
@@ -234,7 +234,7 @@ fn read(
 }
 
 /// An edit that fails is a warning, as the findings stand without it.
-fn edit(app: &App, one: &mut Linted, change: &IssueChange, pace: &mut Pace) -> Result<()> {
+fn edit(app: &App, one: &mut LintedIssue, change: &IssueChange, pace: &mut Pace) -> Result<()> {
     pace.admit(
         usize::from(one.issue.at.place != Place::Local),
         &SystemClock,

@@ -6,12 +6,11 @@ use serde_json::{Value, json};
 use super::app::App;
 use super::spinner::while_waiting;
 use super::{output, table};
-use crate::checkpoint::{Checkpoint, Section, escape};
+use crate::engine::{CommentRange, Engine, IssueView};
 use crate::error::Result;
-use crate::session::Post;
+use crate::format::escape;
+use crate::model::{Checkpoint, Place, Post, Query, Section};
 use crate::text::age;
-use crate::tracker::{Place, Query};
-use crate::workflow::{Engine, Reach, Reading};
 
 pub fn run(app: &App) -> Result<()> {
     let engine = app.engine()?;
@@ -24,7 +23,7 @@ pub fn run(app: &App) -> Result<()> {
             engine.read_all(
                 place,
                 &engine.tracking_issues(place, &Query::default())?,
-                &Reach::Whole,
+                &CommentRange::Whole,
             )
         };
         readings.extend(while_waiting(read)?);
@@ -62,7 +61,7 @@ fn next_step(checkpoint: Option<&Checkpoint>) -> Option<&String> {
     checkpoint?.items(Section::Next).first()
 }
 
-fn title(reading: &Reading) -> String {
+fn title(reading: &IssueView) -> String {
     let caution = if reading.is_trusted {
         ""
     } else {
@@ -71,9 +70,9 @@ fn title(reading: &Reading) -> String {
     format!("{caution}{}", escape::read_line(&reading.issue.title))
 }
 
-fn row(reading: &Reading, now: Timestamp) -> [String; 6] {
+fn row(reading: &IssueView, now: Timestamp) -> [String; 6] {
     let claim = reading.thread.claim.as_ref();
-    let checkpoint = reading.thread.newest().map(Post::checkpoint);
+    let checkpoint = reading.thread.newest().map(crate::format::checkpoint_of);
     let holder = claim.map(|claim| {
         let state = if claim.ended {
             ", ended"
@@ -98,9 +97,9 @@ fn row(reading: &Reading, now: Timestamp) -> [String; 6] {
     cells.map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
 }
 
-fn to_json(engine: &Engine<'_>, reading: &Reading) -> Value {
+fn to_json(engine: &Engine<'_>, reading: &IssueView) -> Value {
     let newest = reading.thread.newest();
-    let checkpoint = newest.map(Post::checkpoint);
+    let checkpoint = newest.map(crate::format::checkpoint_of);
     let holder = reading.thread.claim.as_ref().map(|claim| {
         json!({
             "session": claim.holder.session,

@@ -6,9 +6,8 @@ use serde_json::json;
 use super::app::App;
 use super::spinner::while_waiting;
 use super::{output, recall, table};
-use crate::checkpoint::{Checkpoint, Section, changes};
 use crate::error::Result;
-use crate::session::Post;
+use crate::model::{Checkpoint, Post, Section, changes};
 use crate::text::age;
 
 #[derive(Debug, Args)]
@@ -33,7 +32,7 @@ impl Log {
             .iter()
             .flat_map(|reading| reading.thread.checkpoints())
         {
-            let checkpoint = post.checkpoint();
+            let checkpoint = crate::format::checkpoint_of(post);
             let changes = changes(rows.last().map(|row| &row.checkpoint), &checkpoint);
             rows.push(Row {
                 post,

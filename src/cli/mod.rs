@@ -9,6 +9,7 @@ mod doctor;
 mod export;
 mod generate;
 mod hook;
+mod identity;
 mod init;
 mod lint;
 mod list;
@@ -30,8 +31,8 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use self::app::App;
-use crate::checkpoint::Event;
 use crate::error::{Error, Kind, Result};
+use crate::model::Event;
 
 /// Checkpoints a coding agent's work to one tracking issue, and brings it back after compaction.
 #[derive(Debug, Parser)]

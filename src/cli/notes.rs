@@ -6,9 +6,10 @@ use clap::{Args, CommandFactory, ValueEnum};
 
 use super::Cli;
 use super::app::App;
-use crate::checkpoint::state::Format;
-use crate::checkpoint::{Delta, Section, body, parse_notes, plan, progress};
 use crate::error::{Error, Kind, Result};
+use crate::format::state::StateFormat;
+use crate::format::{body, parse_notes, plan};
+use crate::model::{Delta, Section, progress};
 use crate::text::{MAX_INPUT, read_input};
 
 #[derive(Debug, Args)]
@@ -232,7 +233,7 @@ fn read_notes(app: &App, path: &Path) -> Result<Delta> {
         path.display().to_string()
     };
     let text = read_input(path)?;
-    let format = Format::of_input(path, &text);
+    let format = StateFormat::of_input(path, &text);
     let (delta, warnings) = match format {
         Some(format) => format.read(&text, &name)?,
         None => (parse_notes(&text), Vec::new()),

@@ -7,13 +7,12 @@ use super::app::App;
 use super::spinner::while_waiting;
 use super::{export, output};
 use crate::agent::automatic_lists;
-use crate::checkpoint::state::Format;
-use crate::checkpoint::{CheckpointId, Section, SessionId};
-use crate::clock::{Clock, SystemClock};
+use crate::engine::Engine;
 use crate::error::{Error, Kind, Result};
-use crate::recall::{Briefing, Budget, Recalled};
-use crate::tracker::{IssueRef, Place};
-use crate::workflow::Engine;
+use crate::format::recall::{Briefing, Budget};
+use crate::format::state::StateFormat;
+use crate::model::{CheckpointId, IssueRef, Place, Recalled, Section, SessionId};
+use crate::system::clock::{Clock, SystemClock};
 
 #[derive(Debug, Args)]
 pub struct Recall {
@@ -24,7 +23,7 @@ pub struct Recall {
     raw: bool,
     /// Print the notes as state, which `save --from` reads
     #[arg(long, ignore_case = true, conflicts_with_all = ["raw", "budget"])]
-    format: Option<Format>,
+    format: Option<StateFormat>,
     /// Leave nothing out
     #[arg(long, conflicts_with = "budget")]
     full: bool,

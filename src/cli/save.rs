@@ -7,17 +7,17 @@ use serde_json::json;
 
 use super::app::App;
 use super::notes::Notes;
-use super::output::{self, BOLD, GOOD, WARNING, styled};
+use super::output::{BOLD, GOOD, WARNING, styled};
 use super::spinner::while_waiting;
-use super::{commit, export, recall};
-use crate::checkpoint::{Checkpoint, Event, Section, SessionId, Templates, apply, resume_command};
+use super::{commit, export, output, recall};
+use crate::engine::{Choice, Delivery, Engine, Request, Saved, park};
 use crate::error::{Error, Kind, Result};
+use crate::format::recall::{Budget, estimate_tokens};
+use crate::format::{Templates, resume_command};
 use crate::git::Committed;
 use crate::lint::{Levels, advice};
-use crate::recall::{Budget, estimate_tokens};
+use crate::model::{Checkpoint, Event, Place, Section, SessionId, apply};
 use crate::text::{clip, count, one_line};
-use crate::tracker::Place;
-use crate::workflow::{Choice, Delivery, Engine, Request, Saved, park};
 
 #[derive(Debug, Args)]
 pub struct Save {

@@ -3,12 +3,13 @@
 use serde_json::{Value, json};
 
 use super::app::App;
-use super::output::{self, BOLD, styled};
-use crate::checkpoint::resume_command;
+use super::output;
+use super::output::{BOLD, styled};
 use crate::error::Result;
+use crate::format::resume_command;
+use crate::model::Place;
 use crate::store::Entry;
 use crate::text::{age, printable};
-use crate::tracker::Place;
 
 pub fn run(app: &App) -> Result<()> {
     let (engine, session) = (app.engine()?, app.session()?);

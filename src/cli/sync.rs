@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::app::App;
 use super::spinner::while_waiting;
 use super::{output, status};
+use crate::engine::Delivered;
 use crate::error::Result;
-use crate::workflow::Delivered;
 
 const LEFT_QUEUED: u8 = 7;
 

@@ -4,7 +4,8 @@ use std::io::IsTerminal;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::output::{self, BOLD, DIM};
+use super::output;
+use super::output::{BOLD, DIM};
 use crate::text::{one_line, printable};
 
 const GAP: usize = 2;

@@ -4,10 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use super::app::App;
 use super::output;
-use crate::clock::Deadline;
 use crate::config::Config;
 use crate::error::Result;
-use crate::tracker::{Connect, Locator, Markdown, Place, RemoteOptions, Remotes, Tracker};
+use crate::model::Place;
+use crate::system::clock::Deadline;
+use crate::tracker::{Connect, Locator, Markdown, RemoteOptions, Remotes, Tracker};
 
 pub struct Trackers<'a> {
     app: &'a App,

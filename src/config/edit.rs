@@ -7,18 +7,18 @@ use url::Url;
 
 use super::{FILE, file, keys, layers};
 use crate::error::{Error, Kind, Result};
-use crate::tracker::{Place, Remote};
+use crate::model::{Place, Remote};
 
 /// A destination that the user chose.
 #[derive(Debug, Clone)]
-pub struct Choice {
+pub struct DestinationChoice {
     pub place: Place,
     /// `None` keeps the consent that was given for this same project, if any was.
     pub allow_public: Option<bool>,
 }
 
 /// Returns the new text of the store's config, or `None` if it says that already.
-pub fn rewrite(store_dir: &Path, choice: &Choice) -> Result<Option<String>> {
+pub fn rewrite(store_dir: &Path, choice: &DestinationChoice) -> Result<Option<String>> {
     let path = store_dir.join(FILE);
     // Rewriting it would pass its other settings off as the user's.
     if !file::is_own_store(store_dir) {

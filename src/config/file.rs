@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{COMMITTED_FILE, FILE};
 use crate::error::{Error, Kind, Result};
-use crate::{disk, text};
+use crate::system::disk;
+use crate::text;
 
 /// The text of one layer.
 #[derive(Debug, Clone)]

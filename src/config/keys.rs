@@ -7,14 +7,14 @@ use toml_edit::Value;
 use url::Url;
 
 use super::Config;
-use crate::tracker::{Account, Service};
+use crate::model::{Account, Service};
 
 /// A value, or what was expected instead. The value itself is never quoted: it may be a secret.
-pub type Parsed<T> = Result<T, &'static str>;
+pub type Checked<T> = Result<T, &'static str>;
 
 /// What a committed file may do with a key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Committed {
+pub enum WhenCommitted {
     Sets,
     /// Offers it to `init`.
     Suggests,
@@ -28,8 +28,8 @@ pub enum Committed {
 pub struct Key {
     pub name: &'static str,
     pub variable: Option<&'static str>,
-    pub committed: Committed,
-    pub set: fn(&mut Config, &Input) -> Parsed<()>,
+    pub committed: WhenCommitted,
+    pub set: fn(&mut Config, &SettingValue) -> Checked<()>,
 }
 
 /// The prefix of the keys that name a lint rule.
@@ -40,7 +40,7 @@ macro_rules! key {
         Key {
             name: $name,
             variable: $variable,
-            committed: Committed::$committed,
+            committed: WhenCommitted::$committed,
             set: |$config, $input| {
                 $set;
                 Ok(())
@@ -99,20 +99,20 @@ pub fn nearest(name: &str) -> &'static str {
 }
 
 /// A value as written, with what its paths are relative to.
-pub struct Input<'a> {
+pub struct SettingValue<'a> {
     pub name: &'a str,
     pub value: &'a Value,
     pub root: &'a Path,
     pub home: Option<&'a Path>,
 }
 
-impl Input<'_> {
-    fn text(&self) -> Parsed<&str> {
+impl SettingValue<'_> {
+    fn text(&self) -> Checked<&str> {
         self.value.as_str().ok_or("a string in quotes")
     }
 
     /// Takes a string too, which is all that a variable can hold.
-    pub fn switch(&self) -> Parsed<bool> {
+    pub fn switch(&self) -> Checked<bool> {
         let word = self.value.as_str().map(str::to_lowercase);
         match word.as_deref().map(str::trim) {
             Some("1" | "true" | "yes" | "on") => Ok(true),
@@ -121,7 +121,7 @@ impl Input<'_> {
         }
     }
 
-    fn number(&self) -> Parsed<u64> {
+    fn number(&self) -> Checked<u64> {
         let written = || self.value.as_str()?.trim().parse().ok();
         let number = self.value.as_integer().or_else(written);
         number
@@ -129,14 +129,14 @@ impl Input<'_> {
             .ok_or("a whole number, 0 or more")
     }
 
-    fn timeout(&self) -> Parsed<Duration> {
+    fn timeout(&self) -> Checked<Duration> {
         let seconds = self.number().ok().filter(|n| (1..=3600).contains(n));
         seconds
             .map(Duration::from_secs)
             .ok_or("a whole number from 1 to 3600")
     }
 
-    fn interval(&self) -> Parsed<Duration> {
+    fn interval(&self) -> Checked<Duration> {
         let seconds = self.number().ok().filter(|&n| n <= 604_800);
         seconds
             .map(Duration::from_secs)
@@ -144,7 +144,7 @@ impl Input<'_> {
     }
 
     /// One string stands for a list of one.
-    pub fn list(&self) -> Parsed<Vec<&str>> {
+    pub fn list(&self) -> Checked<Vec<&str>> {
         let items = match self.value.as_array() {
             Some(array) => array.iter().map(Value::as_str).collect(),
             None => self.value.as_str().map(|item| vec![item]),
@@ -152,18 +152,18 @@ impl Input<'_> {
         items.ok_or("a list of strings")
     }
 
-    fn patterns(&self) -> Parsed<Vec<String>> {
+    fn patterns(&self) -> Checked<Vec<String>> {
         let check = |pattern: &str| is_pattern(pattern).then(|| pattern.to_owned());
         let patterns: Option<_> = self.list()?.into_iter().map(check).collect();
         patterns.ok_or("a list of regular expressions, with no look-around or back-reference")
     }
 
-    fn accounts(&self) -> Parsed<Vec<Account>> {
+    fn accounts(&self) -> Checked<Vec<Account>> {
         let account = |login: &str| Account::new(login.trim().trim_start_matches('@'));
         Ok(self.list()?.into_iter().map(account).collect())
     }
 
-    pub fn path(&self, written: &str) -> Parsed<PathBuf> {
+    pub fn path(&self, written: &str) -> Checked<PathBuf> {
         match written.strip_prefix("~/") {
             _ if written.trim().is_empty() => Err("a path"),
             Some(rest) => Ok(self
@@ -174,7 +174,7 @@ impl Input<'_> {
         }
     }
 
-    fn exports(&self) -> Parsed<Vec<PathBuf>> {
+    fn exports(&self) -> Checked<Vec<PathBuf>> {
         let export = |written: &str| {
             if is_export(written) {
                 self.path(written)
@@ -200,7 +200,7 @@ pub fn is_export(path: &str) -> bool {
 }
 
 /// Reads a tracker's name; the local one is `None`.
-fn tracker(text: &str) -> Parsed<Option<Service>> {
+fn tracker(text: &str) -> Checked<Option<Service>> {
     match text.trim().to_lowercase().as_str() {
         "local" => Ok(None),
         "github" => Ok(Some(Service::GitHub)),
@@ -210,7 +210,7 @@ fn tracker(text: &str) -> Parsed<Option<Service>> {
     }
 }
 
-pub fn project(text: &str) -> Parsed<String> {
+pub fn project(text: &str) -> Checked<String> {
     let path = text.trim().trim_matches('/').trim_end_matches(".git");
     let is_name = |name: &str| {
         !matches!(name, "" | "." | "..")
@@ -225,7 +225,7 @@ pub fn project(text: &str) -> Parsed<String> {
     }
 }
 
-pub fn api_url(text: &str) -> Parsed<Url> {
+pub fn api_url(text: &str) -> Checked<Url> {
     let url = Url::parse(text.trim().trim_end_matches('/'))
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))

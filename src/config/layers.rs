@@ -6,10 +6,10 @@ use std::path::Path;
 
 use toml_edit::{Document, TableLike, Value};
 
-use super::committed::{self, Resolve};
+use super::committed::Resolve;
 use super::file::File;
-use super::keys::{self, Committed, Input, KEYS, Key};
-use super::{Config, Suggestion};
+use super::keys::{KEYS, Key, SettingValue, WhenCommitted};
+use super::{Config, Suggestion, committed, keys};
 use crate::error::{Error, Kind, Result};
 use crate::text;
 
@@ -23,7 +23,7 @@ pub struct Sources<'a> {
 }
 
 /// One setting as written.
-pub struct Entry {
+pub struct Setting {
     pub name: String,
     pub value: Value,
     /// A file and line, or a variable.
@@ -31,7 +31,7 @@ pub struct Entry {
 }
 
 #[derive(Default)]
-struct Merge {
+struct Merger {
     config: Config,
     /// Whether the user has named a tracker, the local one included.
     chosen: bool,
@@ -42,12 +42,12 @@ struct Merge {
 }
 
 pub fn merge(sources: &Sources) -> Result<(Config, Vec<String>)> {
-    let mut merge = Merge::default();
+    let mut merge = Merger::default();
     for file in sources.files {
         merge.layer(entries(file)?, file.trusted, sources)?;
     }
     let variables = KEYS.iter().filter_map(|key| {
-        Some(Entry {
+        Some(Setting {
             name: key.name.to_owned(),
             value: (sources.variable)(key.variable?)?.into(),
             origin: key.variable?.to_owned(),
@@ -57,8 +57,8 @@ pub fn merge(sources: &Sources) -> Result<(Config, Vec<String>)> {
     Ok(merge.finish())
 }
 
-impl Merge {
-    fn layer(&mut self, mut entries: Vec<Entry>, trusted: bool, sources: &Sources) -> Result<()> {
+impl Merger {
+    fn layer(&mut self, mut entries: Vec<Setting>, trusted: bool, sources: &Sources) -> Result<()> {
         // A new tracker clears the weaker layers' host, so it must come before this layer's own.
         entries.sort_by_key(|entry| entry.name != "tracker");
         for entry in &entries {
@@ -66,7 +66,7 @@ impl Merge {
                 self.warnings.push(unknown(entry));
                 continue;
             };
-            let input = Input {
+            let input = SettingValue {
                 name: &entry.name,
                 value: &entry.value,
                 root: sources.root,
@@ -74,7 +74,7 @@ impl Merge {
             };
             let target = if trusted {
                 &mut self.config
-            } else if key.committed == Committed::Suggests {
+            } else if key.committed == WhenCommitted::Suggests {
                 self.offered_by.get_or_insert_with(|| entry.origin.clone());
                 &mut self.offered
             } else if let Err(reason) = admit(key, &input, sources) {
@@ -162,13 +162,13 @@ fn flags(suggested: &Suggestion) -> String {
 }
 
 /// Says why an untrusted file may not set this. A value of the wrong type is left for `set` to refuse.
-fn admit(key: &Key, input: &Input, sources: &Sources) -> std::result::Result<(), String> {
+fn admit(key: &Key, input: &SettingValue, sources: &Sources) -> std::result::Result<(), String> {
     match key.committed {
-        Committed::Sets => Ok(()),
-        Committed::Disables if input.switch() != Ok(true) => Ok(()),
-        Committed::Disables => Err("cannot turn it on".to_owned()),
-        Committed::Suggests | Committed::Never => Err("cannot set it".to_owned()),
-        Committed::Confined => {
+        WhenCommitted::Sets => Ok(()),
+        WhenCommitted::Disables if input.switch() != Ok(true) => Ok(()),
+        WhenCommitted::Disables => Err("cannot turn it on".to_owned()),
+        WhenCommitted::Suggests | WhenCommitted::Never => Err("cannot set it".to_owned()),
+        WhenCommitted::Confined => {
             let written = input.list().unwrap_or_default();
             let mut paths = written.iter().filter_map(|path| input.path(path).ok());
             let checked = paths.try_for_each(|path| {
@@ -183,7 +183,7 @@ fn admit(key: &Key, input: &Input, sources: &Sources) -> std::result::Result<(),
     }
 }
 
-fn unknown(entry: &Entry) -> String {
+fn unknown(entry: &Setting) -> String {
     let advice = if entry.name.ends_with("token") {
         "tokens are never read from a file: use `ckpt-issue auth login`".to_owned()
     } else {
@@ -202,8 +202,8 @@ pub fn parse(file: &File) -> Result<Document<&str>> {
 }
 
 /// Flattens a file into dotted names, however its tables are spelled.
-pub fn entries(file: &File) -> Result<Vec<Entry>> {
-    fn collect(table: &dyn TableLike, prefix: &str, file: &File, entries: &mut Vec<Entry>) {
+pub fn entries(file: &File) -> Result<Vec<Setting>> {
+    fn collect(table: &dyn TableLike, prefix: &str, file: &File, entries: &mut Vec<Setting>) {
         for (key, item) in table.iter() {
             let name = format!("{prefix}{key}");
             match item.as_table_like() {
@@ -214,7 +214,7 @@ pub fn entries(file: &File) -> Result<Vec<Entry>> {
                     let span = table.key(key).and_then(toml_edit::Key::span);
                     let origin = origin(file, span.map_or(0, |span| span.start));
                     let value = item.clone().into_value().ok();
-                    entries.extend(value.map(|value| Entry {
+                    entries.extend(value.map(|value| Setting {
                         name,
                         value,
                         origin,

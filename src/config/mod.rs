@@ -16,10 +16,10 @@ use std::time::Duration;
 use url::Url;
 
 use crate::error::Result;
-use crate::tracker::{Account, Service};
+use crate::model::{Account, Service};
 use layers::Sources;
 
-pub use edit::{Choice, rewrite};
+pub use edit::{DestinationChoice, rewrite};
 pub use keys::{api_url as parse_api_url, is_export, project as parse_project};
 
 /// The name of the file that a project commits at its root.

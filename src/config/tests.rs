@@ -161,7 +161,12 @@ fn links_do_not_lead_out_of_the_work_tree() {
 fn a_store_that_a_clone_could_bring_is_not_trusted() {
     let root = tempfile::tempdir().unwrap();
     let store = root.path().join(".ckpt-issue");
-    crate::disk::write(&store.join(FILE), b"", crate::disk::Durability::Cache).unwrap();
+    crate::system::disk::write(
+        &store.join(FILE),
+        b"",
+        crate::system::disk::Durability::Cache,
+    )
+    .unwrap();
     assert!(file::is_own_store(&store));
     std::fs::create_dir(root.path().join(".git")).unwrap();
     assert!(!file::is_own_store(&store));

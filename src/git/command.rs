@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
-use crate::child::Running;
-use crate::clock::Deadline;
 use crate::error::{Error, Kind, Result};
+use crate::system::child::Running;
+use crate::system::clock::Deadline;
 use crate::text::one_line;
 
 /// The options that make `git log` print like `--oneline` with no config.
@@ -26,9 +26,9 @@ pub fn git(dir: &Path) -> Command {
 }
 
 /// A read-only `git` command under way, so that several can run at once.
-pub struct Reading(Running);
+pub struct RunningGit(Running);
 
-impl Reading {
+impl RunningGit {
     pub fn start(mut git: Command, args: &[&str]) -> Result<Self> {
         git.args(["--no-optional-locks", "--literal-pathspecs"])
             .args(["-c", "core.quotePath=false", "-c", "color.status=false"])

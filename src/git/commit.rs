@@ -5,9 +5,9 @@ use std::process::Stdio;
 
 use super::Workspace;
 use super::status::Change;
-use crate::child;
-use crate::clock::Deadline;
 use crate::error::{Error, Kind, Result};
+use crate::system::child;
+use crate::system::clock::Deadline;
 
 /// How many of a failed commit's last lines the error carries.
 const LAST_LINES: usize = 40;
@@ -127,7 +127,7 @@ impl Workspace {
 mod tests {
     use rstest::rstest;
 
-    use crate::git::fixture::{Format, Repo, ample};
+    use crate::git::fixture::{Repo, Storage, ample};
 
     fn dirty() -> Repo {
         let repo = Repo::new();
@@ -178,7 +178,7 @@ mod tests {
 
     #[rstest]
     fn an_operation_under_way_is_refused_even_with_its_conflict_resolved(
-        #[values(Format::Files, Format::Reftable)] format: Format,
+        #[values(Storage::Files, Storage::Reftable)] format: Storage,
         #[values("merge", "rebase", "cherry-pick")] command: &str,
     ) {
         let repo = Repo::with(format);

@@ -9,9 +9,9 @@ use std::sync::Mutex;
 
 use git2::{ErrorCode, Repository, RepositoryOpenFlags};
 
-use super::command::{Reading, git};
-use crate::clock::Deadline;
+use super::command::{RunningGit, git};
 use crate::error::{Kind, Result};
+use crate::system::clock::Deadline;
 
 /// The remark on a repository that nothing can read.
 pub const NO_GIT: &str = "git is not installed";
@@ -86,7 +86,7 @@ fn ask_git(dir: &Path, deadline: Deadline) -> Result<Found> {
         "--git-common-dir",
         "--show-toplevel",
     ];
-    let output = Reading::start(git(dir), &questions)?.output(deadline)?;
+    let output = RunningGit::start(git(dir), &questions)?.output(deadline)?;
     let mut answers = output.stdout.split(|&byte| byte == b'\n');
     let bare = answers.next() == Some(b"true");
     let mut next_path = || {
@@ -126,11 +126,11 @@ mod tests {
 
     use rstest::rstest;
 
-    use crate::git::fixture::{Format, Repo, open};
+    use crate::git::fixture::{Repo, Storage, open};
 
     #[rstest]
     fn every_folder_of_a_work_tree_leads_to_its_root(
-        #[values(Format::Files, Format::Sha256)] format: Format,
+        #[values(Storage::Files, Storage::Sha256)] format: Storage,
         #[values("", "sub/deep", ".git", ".git/objects")] start: &str,
     ) {
         let repo = Repo::with(format);

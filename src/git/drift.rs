@@ -5,12 +5,13 @@
 
 use std::path::{Component, Path};
 
-use super::command::{ONELINE, Reading};
+use super::Workspace;
+use super::command::{ONELINE, RunningGit};
 use super::snapshot::UNBORN;
 use super::status::Change;
-use super::{Snapshot, Workspace};
-use crate::clock::Deadline;
 use crate::error::Result;
+use crate::model::Snapshot;
+use crate::system::clock::Deadline;
 use crate::text::{clip, count};
 
 /// The most commits or files that one sentence names.
@@ -109,15 +110,15 @@ impl Workspace {
         })
     }
 
-    fn newest(&self, range: &str) -> Result<Reading> {
+    fn newest(&self, range: &str) -> Result<RunningGit> {
         self.read_offline(&[&ONELINE[..], &[&format!("-{NAMED}"), range, "--"]].concat())
     }
 
     /// Reads without letting a partial clone fetch the commit that it lacks.
-    fn read_offline(&self, args: &[&str]) -> Result<Reading> {
+    fn read_offline(&self, args: &[&str]) -> Result<RunningGit> {
         let mut git = self.git();
         git.env("GIT_ALLOW_PROTOCOL", "none");
-        Reading::start(git, args)
+        RunningGit::start(git, args)
     }
 
     /// Returns the paths that were uncommitted then and show no change now.
@@ -228,7 +229,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::git::fixture::{Format, Repo, ample};
+    use crate::git::fixture::{Repo, Storage, ample};
 
     fn drift(repo: &Repo, then: &Snapshot) -> Vec<String> {
         repo.open().drift(then, ample())
@@ -236,7 +237,7 @@ mod tests {
 
     #[rstest]
     fn work_that_was_committed_shows_as_commits_only(
-        #[values(Format::Files, Format::Sha256)] format: Format,
+        #[values(Storage::Files, Storage::Sha256)] format: Storage,
     ) {
         let repo = Repo::with(format);
         repo.commit("my file.txt", "First");

@@ -7,8 +7,9 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
-use super::{Snapshot, Workspace, command};
-use crate::clock::Deadline;
+use super::{Workspace, command};
+use crate::model::Snapshot;
+use crate::system::clock::Deadline;
 
 pub fn ample() -> Deadline {
     Deadline::after(Duration::from_secs(120))
@@ -29,7 +30,7 @@ pub fn isolate(git: &mut Command, dir: &Path) {
 
 /// How a repository is stored. libgit2 reads only the first.
 #[derive(Debug, Clone, Copy)]
-pub enum Format {
+pub enum Storage {
     Files,
     /// Git before 2.45 knows only files, and makes those.
     Reftable,
@@ -43,14 +44,14 @@ pub struct Repo {
 
 impl Repo {
     pub fn new() -> Self {
-        Self::with(Format::Files)
+        Self::with(Storage::Files)
     }
 
-    pub fn with(format: Format) -> Self {
+    pub fn with(format: Storage) -> Self {
         let (name, value) = match format {
-            Format::Files => ("GIT_DEFAULT_REF_FORMAT", "files"),
-            Format::Reftable => ("GIT_DEFAULT_REF_FORMAT", "reftable"),
-            Format::Sha256 => ("GIT_DEFAULT_HASH", "sha256"),
+            Storage::Files => ("GIT_DEFAULT_REF_FORMAT", "files"),
+            Storage::Reftable => ("GIT_DEFAULT_REF_FORMAT", "reftable"),
+            Storage::Sha256 => ("GIT_DEFAULT_HASH", "sha256"),
         };
         Self::made_by(|git| git.env(name, value).args(["init", "-b", "main"]))
     }

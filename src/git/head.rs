@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::Workspace;
-use crate::clock::Deadline;
+use crate::system::clock::Deadline;
 
 /// A git command that has stopped half-way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,11 +102,11 @@ impl Workspace {
 mod tests {
     use rstest::rstest;
 
-    use crate::git::fixture::{Format, Repo};
+    use crate::git::fixture::{Repo, Storage};
 
     #[rstest]
     fn the_default_branch_is_origins_or_else_a_usual_name(
-        #[values(Format::Files, Format::Sha256)] format: Format,
+        #[values(Storage::Files, Storage::Sha256)] format: Storage,
     ) {
         let repo = Repo::with(format);
         let default = || repo.open().default_branch();

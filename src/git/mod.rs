@@ -19,5 +19,4 @@ mod status;
 mod workspace;
 
 pub use commit::Committed;
-pub use snapshot::{Snapshot, Totals};
 pub use workspace::Workspace;

@@ -1,60 +1,29 @@
-//! The state of the work tree at one moment.
-
-use serde::{Deserialize, Serialize};
+//! Asks git for the state of the work tree.
 
 use super::Workspace;
 use super::command::ONELINE;
 use super::discover::{Found, NO_GIT};
-use crate::clock::Deadline;
 use crate::error::{Kind, Result};
+use crate::model::{Snapshot, Totals};
+use crate::system::clock::Deadline;
 
 /// How many lines of the status a snapshot keeps.
 const CHANGES: usize = 20;
 /// The remark on a branch before its first commit.
 pub const UNBORN: &str = "no commits yet";
 
-/// What a checkpoint records of git. The default is a folder outside git.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snapshot {
-    /// The checked-out branch; during a rebase, the one being rebased.
-    pub branch: Option<String>,
-    /// What is unusual, for people: "detached at 9c1e2ab", "rebasing", "no commits yet".
-    pub remark: Option<String>,
-    /// The lines of `git log --oneline -10`. The first one starts with HEAD's hash.
-    pub commits: Vec<String>,
-    /// The first 20 lines of `git status --short`, run at the root.
-    pub changes: Vec<String>,
-    /// Counts every line of the status, those beyond `changes` too.
-    pub totals: Totals,
-}
-
-/// How many paths differ from HEAD. An untracked path counts as added.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Totals {
-    pub modified: usize,
-    pub added: usize,
-    pub deleted: usize,
-}
-
-impl Totals {
-    pub fn all(self) -> usize {
-        self.modified
-            .saturating_add(self.added)
-            .saturating_add(self.deleted)
-    }
-
-    fn of(status: &str) -> Self {
-        let mut totals = Self::default();
-        for line in status.lines() {
-            match line.as_bytes() {
-                [b'U', ..] | [_, b'U', ..] => totals.modified += 1,
-                [b'D', ..] | [_, b'D', ..] => totals.deleted += 1,
-                [b'A' | b'C' | b'?', ..] | [_, b'A', ..] => totals.added += 1,
-                _ => totals.modified += 1,
-            }
+/// Counts the lines of `git status --short` by the kind of change.
+fn totals_of(status: &str) -> Totals {
+    let mut totals = Totals::default();
+    for line in status.lines() {
+        match line.as_bytes() {
+            [b'U', ..] | [_, b'U', ..] => totals.modified += 1,
+            [b'D', ..] | [_, b'D', ..] => totals.deleted += 1,
+            [b'A' | b'C' | b'?', ..] | [_, b'A', ..] => totals.added += 1,
+            _ => totals.modified += 1,
         }
-        totals
     }
+    totals
 }
 
 impl Workspace {
@@ -102,7 +71,7 @@ impl Workspace {
             remark,
             commits,
             changes: status.lines().take(CHANGES).map(str::to_owned).collect(),
-            totals: Totals::of(&status),
+            totals: totals_of(&status),
         })
     }
 
@@ -131,7 +100,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::git::fixture::{Format, Repo, ample, open};
+    use crate::git::fixture::{Repo, Storage, ample, open};
 
     /// Checks the lists against `git`, and returns the branch and the remark.
     fn agreed(repo: &Repo) -> String {
@@ -146,7 +115,7 @@ mod tests {
 
     #[rstest]
     fn each_state_of_head_agrees_with_git(
-        #[values(Format::Files, Format::Reftable, Format::Sha256)] format: Format,
+        #[values(Storage::Files, Storage::Reftable, Storage::Sha256)] format: Storage,
     ) {
         let repo = Repo::with(format);
         repo.write("a.txt", "new");

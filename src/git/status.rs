@@ -1,8 +1,8 @@
 //! Reads git's two status formats: the one for people and the one for programs.
 
 use super::Workspace;
-use crate::clock::Deadline;
 use crate::error::Result;
+use crate::system::clock::Deadline;
 
 /// One path that differs from HEAD.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use git2::Repository;
 
-use super::command::{self, Reading};
-use super::discover::{self, Found, Layout};
-use crate::clock::Deadline;
+use super::command::RunningGit;
+use super::discover::{Found, Layout};
+use super::{command, discover};
 use crate::error::{Error, Kind, Result};
+use crate::system::clock::Deadline;
 
 /// A work tree, a bare repository or a plain folder.
 pub struct Workspace {
@@ -161,8 +162,8 @@ impl Workspace {
         git
     }
 
-    pub(super) fn read(&self, args: &[&str]) -> Result<Reading> {
-        Reading::start(self.git(), args)
+    pub(super) fn read(&self, args: &[&str]) -> Result<RunningGit> {
+        RunningGit::start(self.git(), args)
     }
 
     /// Asks git a question whose answer we can do without.
@@ -195,11 +196,11 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::git::fixture::{Format, Repo, ample};
+    use crate::git::fixture::{Repo, Storage, ample};
 
     #[rstest]
     fn origin_is_the_first_url_after_rewriting(
-        #[values(Format::Files, Format::Sha256)] format: Format,
+        #[values(Storage::Files, Storage::Sha256)] format: Storage,
     ) {
         let repo = Repo::with(format);
         assert_eq!(repo.open().origin_url(), None);

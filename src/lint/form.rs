@@ -2,7 +2,8 @@
 
 use super::notes::check_next_steps;
 use super::{Finding, Rule};
-use crate::checkpoint::{Event, Parsed, Section, parse};
+use crate::format::{Parsed, parse};
+use crate::model::{Event, Section};
 use crate::redact::Redactor;
 
 const SAVE_AGAIN: &str = "run `ckpt-issue save` to post a whole checkpoint, or edit the comment";

@@ -7,11 +7,10 @@ use jiff::Timestamp;
 use super::form::{check_checkpoint, check_secrets, resume_target};
 use super::notes::check_summary;
 use super::{Finding, Rule};
-use crate::checkpoint::{Holder, body, parse, resume_command};
+use crate::format::{body, parse, resume_command};
+use crate::model::{Claim, Holder, Issue, IssueId, Post, Standing, Thread};
 use crate::redact::Redactor;
-use crate::session::{Claim, Post, Standing, Thread};
 use crate::text::{age, count};
-use crate::tracker::{Issue, IssueId};
 
 /// What the rules know of one issue.
 pub struct Facts<'a> {
@@ -59,7 +58,7 @@ impl Facts<'_> {
         };
         let parsed = parse(&post.comment.body);
         let mut findings = check_checkpoint(&parsed);
-        if self.thread.is_all_automatic() {
+        if crate::format::is_all_automatic(self.thread) {
             findings.retain(|finding| finding.rule != Rule::EmptyNextSteps);
             let fix =
                 format!("run `ckpt-issue save --issue {id} \"NEXT STEP\"`, or close the issue");
@@ -171,8 +170,8 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::checkpoint::Event;
     use crate::lint::testing::{checkpoint, event, issue, names, redactor, save, thread, token};
+    use crate::model::Event;
 
     fn lint(issue: &Issue, comments: &[(&str, String)], minutes_later: i64) -> String {
         let facts = Facts {

@@ -15,5 +15,5 @@ pub use form::check_comment;
 pub use issue::{Facts, check_sessions};
 pub use notes::advice;
 pub use repair::{describe, repair};
-pub use report::{Outcome, Report, inert};
+pub use report::{LintReport, SubjectReport, inert};
 pub use rule::{Finding, Level, Levels, Rule};

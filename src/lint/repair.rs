@@ -1,8 +1,7 @@
 //! Works out the edit that makes an issue's labels and assignee match its claim.
 
-use crate::session::mirror::{TRACKING, mirror};
-use crate::session::{Post, Standing, Thread};
-use crate::tracker::{Issue, IssueChange};
+use crate::model::labels::{TRACKING, mirror};
+use crate::model::{Issue, IssueChange, Post, Standing, Thread};
 
 /// Only a former holder is unassigned, as people assign each other too.
 pub fn repair(issue: &Issue, thread: &Thread) -> IssueChange {
@@ -38,9 +37,8 @@ pub fn describe(before: &Issue, after: &Issue) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::checkpoint::Event;
     use crate::lint::testing::{event, issue, save, thread};
-    use crate::tracker::Account;
+    use crate::model::{Account, Event};
 
     #[test]
     fn a_released_issue_loses_its_former_holder_and_keeps_other_people() {

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{Finding, Level, Levels};
-use crate::checkpoint::escape::fenced;
 use crate::error::Error;
+use crate::format::escape::fenced;
 use crate::redact::Redactor;
 use crate::text::{clip, count, one_line, printable};
 
@@ -22,7 +22,7 @@ const MAX_SUMMARY: usize = 900_000;
 
 /// What was found on one issue or file.
 #[derive(Debug, Clone, Default)]
-pub struct Outcome {
+pub struct SubjectReport {
     /// The issue's id, or the file's path.
     pub name: String,
     pub title: String,
@@ -35,18 +35,18 @@ pub struct Outcome {
 }
 
 #[derive(Debug)]
-pub struct Report {
-    outcomes: Vec<Outcome>,
+pub struct LintReport {
+    outcomes: Vec<SubjectReport>,
     levels: Levels,
     /// "issue" or "file".
     noun: &'static str,
 }
 
-impl Report {
+impl LintReport {
     /// Drops the rules that are off, and masks every secret.
     pub fn new(
         noun: &'static str,
-        mut outcomes: Vec<Outcome>,
+        mut outcomes: Vec<SubjectReport>,
         levels: Levels,
         redactor: &Redactor,
     ) -> Self {
@@ -71,7 +71,7 @@ impl Report {
 
     /// An issue that could not be read never passes.
     pub fn exit_code(&self, strict: bool) -> u8 {
-        let fails = |outcome: &Outcome| self.levels.fail(&outcome.findings, strict);
+        let fails = |outcome: &SubjectReport| self.levels.fail(&outcome.findings, strict);
         if self.outcomes.iter().any(fails) {
             return FINDINGS;
         }
@@ -176,7 +176,7 @@ impl Report {
     }
 
     /// Describes one outcome, unless there is nothing to say.
-    fn block(&self, outcome: &Outcome) -> Option<String> {
+    fn block(&self, outcome: &SubjectReport) -> Option<String> {
         let mut lines = Vec::new();
         for finding in &outcome.findings {
             let (level, rule) = (self.levels.of(finding.rule).name(), finding.rule.name());
@@ -194,8 +194,8 @@ impl Report {
         (!lines.is_empty()).then(|| format!("{head}\n{}", lines.join("\n")))
     }
 
-    fn subject(&self, outcome: &Outcome) -> String {
-        let (noun, Outcome { name, title, .. }) = (self.noun, outcome);
+    fn subject(&self, outcome: &SubjectReport) -> String {
+        let (noun, SubjectReport { name, title, .. }) = (self.noun, outcome);
         if title.is_empty() {
             format!("{noun} {name}")
         } else {
@@ -214,14 +214,14 @@ impl Report {
         }
     }
 
-    fn findings(&self) -> impl Iterator<Item = (&Outcome, &Finding, Level)> {
+    fn findings(&self) -> impl Iterator<Item = (&SubjectReport, &Finding, Level)> {
         self.outcomes.iter().flat_map(move |outcome| {
             let findings = outcome.findings.iter();
             findings.map(move |finding| (outcome, finding, self.levels.of(finding.rule)))
         })
     }
 
-    fn unreadable(&self) -> impl Iterator<Item = (&Outcome, &Error)> {
+    fn unreadable(&self) -> impl Iterator<Item = (&SubjectReport, &Error)> {
         let outcomes = self.outcomes.iter();
         outcomes.filter_map(|outcome| Some((outcome, outcome.unreadable.as_ref()?)))
     }
@@ -237,7 +237,7 @@ impl Report {
     }
 }
 
-fn link<'a>(outcome: &'a Outcome, finding: &'a Finding) -> Option<&'a str> {
+fn link<'a>(outcome: &'a SubjectReport, finding: &'a Finding) -> Option<&'a str> {
     finding.url.as_deref().or(outcome.url.as_deref())
 }
 
@@ -255,25 +255,25 @@ mod tests {
 
     const TITLE: &str = "100%0A\n::error::a\r##[group]b ``` <b>\x1b[2J";
 
-    fn report(outcomes: Vec<Outcome>) -> Report {
-        Report::new("issue", outcomes, Levels::default(), &redactor())
+    fn report(outcomes: Vec<SubjectReport>) -> LintReport {
+        LintReport::new("issue", outcomes, Levels::default(), &redactor())
     }
 
-    fn with(rule: Rule) -> Outcome {
-        Outcome {
+    fn with(rule: Rule) -> SubjectReport {
+        SubjectReport {
             name: "7".to_owned(),
             title: TITLE.to_owned(),
             url: Some("https://git.example/issues/7".to_owned()),
             findings: vec![rule.found("the cause", "the fix")],
-            ..Outcome::default()
+            ..SubjectReport::default()
         }
     }
 
-    fn unreadable() -> Outcome {
-        Outcome {
+    fn unreadable() -> SubjectReport {
+        SubjectReport {
             name: "8".to_owned(),
             unreadable: Some(Error::new(Kind::Server, "it is down", "try again")),
-            ..Outcome::default()
+            ..SubjectReport::default()
         }
     }
 
@@ -314,9 +314,10 @@ mod tests {
 
     #[test]
     fn errors_fail_warnings_fail_when_strict_and_the_unread_never_pass() {
-        let codes =
-            |outcome: Outcome| [false, true].map(|s| report(vec![outcome.clone()]).exit_code(s));
-        assert_eq!(codes(Outcome::default()), [0, 0]);
+        let codes = |outcome: SubjectReport| {
+            [false, true].map(|s| report(vec![outcome.clone()]).exit_code(s))
+        };
+        assert_eq!(codes(SubjectReport::default()), [0, 0]);
         assert_eq!(codes(with(Rule::StaleClaim)), [0, 6]);
         assert_eq!(codes(with(Rule::Secret)), [6, 6]);
         assert_eq!(codes(unreadable()), [1, 1]);

@@ -5,13 +5,13 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::Finding;
-use crate::checkpoint::testing::saved;
-use crate::checkpoint::{
-    CheckpointId, Event, Marker, Section, SessionId, Templates, event_comment,
+use crate::format::{Templates, event_comment};
+use crate::model::testing::saved;
+use crate::model::{
+    Account, CheckpointId, Comment, CommentId, Event, Issue, IssueRef, Marker, Section, SessionId,
+    Thread,
 };
 use crate::redact::Redactor;
-use crate::session::Thread;
-use crate::tracker::{Account, Comment, CommentId, Issue, IssueRef};
 
 pub fn redactor() -> Redactor {
     Redactor::new(&[], [], Path::new("/repo"), None).unwrap()
@@ -71,5 +71,5 @@ pub fn thread(comments: &[(&str, String)]) -> Thread {
         url: None,
     };
     let comments = comments.iter().enumerate().map(comment).collect();
-    Thread::fold(comments, |author| author.as_str() != "stranger")
+    crate::format::fold(comments, |author| author.as_str() != "stranger")
 }

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::words::{self, Class};
-use super::{Hit, run};
+use super::words::NameClass;
+use super::{Hit, run, words};
 
 /// An unquoted value this long is masked unseen, which keeps the scan linear.
 const LONG: usize = 256;
@@ -92,10 +92,10 @@ fn assigned_at(text: &str, at: usize) -> Option<Hit> {
     Some(hit(range, class))
 }
 
-pub fn hit(range: Range<usize>, class: Class) -> Hit {
+pub fn hit(range: Range<usize>, class: NameClass) -> Hit {
     let kind = match class {
-        Class::Password => "password",
-        Class::Token => "token or key",
+        NameClass::Password => "password",
+        NameClass::Token => "token or key",
     };
     Hit { range, kind }
 }
@@ -104,7 +104,7 @@ pub fn hit(range: Range<usize>, class: Class) -> Hit {
 pub fn value(
     text: &str,
     start: usize,
-    class: Class,
+    class: NameClass,
     setting: Setting,
     stops: &str,
 ) -> Option<Range<usize>> {
@@ -148,20 +148,20 @@ fn quoted(text: &str) -> Option<Range<usize>> {
     Some(quote.len()..at)
 }
 
-fn is_quoted_secret(value: &str, class: Class, setting: Setting) -> bool {
+fn is_quoted_secret(value: &str, class: NameClass, setting: Setting) -> bool {
     // Outer blanks mean that the quote closed a string, as in `print("password:", name, "x")`.
     let between_strings = value.starts_with([' ', ',', ')']);
     if between_strings || is_talk(value) {
         return false;
     }
     match class {
-        Class::Password => true,
-        Class::Token if value.contains(' ') => false,
-        Class::Token => value.len() >= 16 || is_bare_secret(value, class, setting),
+        NameClass::Password => true,
+        NameClass::Token if value.contains(' ') => false,
+        NameClass::Token => value.len() >= 16 || is_bare_secret(value, class, setting),
     }
 }
 
-fn is_bare_secret(value: &str, class: Class, setting: Setting) -> bool {
+fn is_bare_secret(value: &str, class: NameClass, setting: Setting) -> bool {
     if is_talk(value) || words::is_code(value) {
         return false;
     }
@@ -169,13 +169,13 @@ fn is_bare_secret(value: &str, class: Class, setting: Setting) -> bool {
     // `password=db_password` passes a variable.
     let variable = !random && (value.contains('_') || words::classify(value).is_some());
     match (class, setting) {
-        (Class::Password, Setting::Shell) => value.len() >= 3,
-        (Class::Password, Setting::Field) => value.len() >= 4 && value.is_ascii() && !variable,
-        (Class::Password, Setting::Prose) => value.len() >= 6 && random,
-        (Class::Token, Setting::Shell) => value.len() >= if random { 6 } else { 12 },
-        (Class::Token, Setting::Field) if random => value.len() >= 6,
-        (Class::Token, Setting::Field) => value.len() >= 20 && value.is_ascii() && !variable,
-        (Class::Token, Setting::Prose) => value.len() >= 10 && random,
+        (NameClass::Password, Setting::Shell) => value.len() >= 3,
+        (NameClass::Password, Setting::Field) => value.len() >= 4 && value.is_ascii() && !variable,
+        (NameClass::Password, Setting::Prose) => value.len() >= 6 && random,
+        (NameClass::Token, Setting::Shell) => value.len() >= if random { 6 } else { 12 },
+        (NameClass::Token, Setting::Field) if random => value.len() >= 6,
+        (NameClass::Token, Setting::Field) => value.len() >= 20 && value.is_ascii() && !variable,
+        (NameClass::Token, Setting::Prose) => value.len() >= 10 && random,
     }
 }
 

@@ -1,8 +1,8 @@
 //! Secrets passed as a command's next argument: `--password …`, `curl -u name:…`, `mysql -p…`.
 
-use super::assignment::{self, Setting};
-use super::words::{self, Class};
-use super::{Hit, run};
+use super::assignment::Setting;
+use super::words::NameClass;
+use super::{Hit, assignment, run, words};
 
 /// Flags that take a password in one program and something harmless in most others.
 const FLAGS: &[(&str, &str)] = &[
@@ -66,6 +66,6 @@ fn password(text: &str, mut start: usize, program: &str) -> Option<Hit> {
         let user = run(rest, |c| c != ':' && !c.is_whitespace());
         start = text.len() - rest[user..].strip_prefix(':')?.len();
     }
-    let range = assignment::value(text, start, Class::Password, Setting::Shell, "")?;
-    Some(assignment::hit(range, Class::Password))
+    let range = assignment::value(text, start, NameClass::Password, Setting::Shell, "")?;
+    Some(assignment::hit(range, NameClass::Password))
 }

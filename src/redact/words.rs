@@ -4,7 +4,7 @@ use super::run;
 
 /// What a name says about its value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Class {
+pub enum NameClass {
     /// Chosen by a person, so it may be short, or a plain word.
     Password,
     /// Made by a machine, so it is long.
@@ -33,7 +33,7 @@ fn listed(list: &str, word: &str) -> bool {
 }
 
 /// Classes a name by how it ends: `db_password` holds one, and `password_file` does not.
-pub fn classify(name: &str) -> Option<Class> {
+pub fn classify(name: &str) -> Option<NameClass> {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
     let name = without(name, "_base").unwrap_or(name);
     let is_joint = |c| "_-.".contains(c);
@@ -48,14 +48,14 @@ pub fn classify(name: &str) -> Option<Class> {
         || ["pass", "pwd", "pw"].into_iter().any(ends_in_word)
         || matches!(name, "Pwd" | "pwd")
     {
-        Some(Class::Password)
+        Some(NameClass::Password)
     } else if without(name, "token").is_some()
         || without(name, "key").is_some_and(qualified)
         || name.ends_with("_KEY")
         || ["auth", "pat", "credentials"].into_iter().any(ends_in_word)
         || matches!(name, "sig" | "X-Amz-Signature")
     {
-        Some(Class::Token)
+        Some(NameClass::Token)
     } else {
         None
     }

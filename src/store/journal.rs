@@ -7,12 +7,12 @@ use std::path::PathBuf;
 
 use super::Store;
 use super::records::place_name;
-use crate::checkpoint::{CheckpointId, Marker};
-use crate::clock::Deadline;
 use crate::error::{Kind, Result};
-use crate::tracker::{
-    Account, Comment, Issue, IssueChange, IssueId, IssueRef, Markdown, NewIssue, Tracker,
+use crate::model::{
+    Account, CheckpointId, Comment, Issue, IssueChange, IssueId, IssueRef, Marker, NewIssue,
 };
+use crate::system::clock::Deadline;
+use crate::tracker::{Markdown, Tracker};
 
 /// Marks the copy of an issue whose author is not trusted.
 const UNTRUSTED: &str = "untrusted";

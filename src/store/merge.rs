@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use super::Store;
-use crate::disk::{self, Durability, Lock};
 use crate::error::{Error, Result};
+use crate::system::disk;
+use crate::system::disk::{Durability, Lock};
 
 /// Held by whoever uses or merges an overlay.
 pub(super) const LOCK: &str = "overlay";

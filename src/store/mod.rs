@@ -21,11 +21,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use outbox::{Attempt, Draft, Entry, Problem, Target};
-pub use records::{Bookmark, Fate, Position, Session, Written};
+pub use records::{Bookmark, DraftState, Position, Session, Written};
 
-use crate::clock::Deadline;
-use crate::disk::{self, Durability, Lock};
 use crate::error::{Error, Kind, Result};
+use crate::system::clock::Deadline;
+use crate::system::disk;
+use crate::system::disk::{Durability, Lock};
 
 /// The store's name in the work tree.
 pub const OVERLAY: &str = ".ckpt-issue";

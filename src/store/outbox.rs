@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::records::session_name;
 use super::{Position, Store};
-use crate::checkpoint::{CheckpointId, Delta, Event, Marker, Observation, SessionId};
-use crate::clock::Deadline;
-use crate::disk::{self, Durability, Lock};
 use crate::error::Result;
-use crate::tracker::{IssueId, IssueRef, Place};
+use crate::model::{
+    CheckpointId, Delta, Event, IssueId, IssueRef, Marker, Observation, Place, SessionId,
+};
+use crate::system::clock::Deadline;
+use crate::system::disk;
+use crate::system::disk::{Durability, Lock};
 
 /// An issue that is yet to be chosen or created.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::Store;
-use crate::checkpoint::MAX_COMMENT;
-use crate::disk::{self, Durability};
 use crate::error::Result;
+use crate::format::MAX_COMMENT;
+use crate::system::disk;
+use crate::system::disk::Durability;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const KEEP_COPIES: Duration = DAY.saturating_mul(30);

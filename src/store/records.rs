@@ -1,15 +1,14 @@
-//! The store's small records: sessions, the fate of drafts, and reading positions.
+//! The store's small records: sessions, what drafts became, and reading positions.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::checkpoint::{CheckpointId, SessionId};
-use crate::clock::Deadline;
-use crate::disk::Durability;
 use crate::error::Result;
+use crate::model::{Account, CheckpointId, Comment, Cursor, IssueId, IssueRef, Place, SessionId};
+use crate::system::clock::Deadline;
+use crate::system::disk::Durability;
 use crate::text::digest;
-use crate::tracker::{Account, Comment, Cursor, IssueId, IssueRef, Place};
 
 /// What this clone knows of a session. The tracker's comments, not this, decide who holds an issue.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +54,7 @@ impl Session {
 /// What became of an issue that had only a key.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Fate {
+pub enum DraftState {
     /// We asked for it to be created, and do not know the answer.
     Creating {
         place: Place,
@@ -145,15 +144,15 @@ impl Store {
         Ok(session)
     }
 
-    pub fn fate(&self, key: &IssueId) -> Result<Option<Fate>> {
+    pub fn draft_state(&self, key: &IssueId) -> Result<Option<DraftState>> {
         self.read(&format!("drafts/{key}.json"))
     }
 
-    pub fn set_fate(&self, key: &IssueId, fate: Option<&Fate>) -> Result<()> {
+    pub fn set_draft_state(&self, key: &IssueId, draft_state: Option<&DraftState>) -> Result<()> {
         let name = format!("drafts/{key}.json");
-        match fate {
-            Some(fate) => self.write(&name, fate, Durability::Durable),
-            None => crate::disk::remove(&self.path(&name)),
+        match draft_state {
+            Some(draft_state) => self.write(&name, draft_state, Durability::Durable),
+            None => crate::system::disk::remove(&self.path(&name)),
         }
     }
 

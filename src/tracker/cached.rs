@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::http::Api;
-use super::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, Limits, NewIssue, Project,
-    Query, Tracker,
-};
+use super::{ProjectInfo, Tracker, Traits};
 use crate::error::Result;
+use crate::model::{
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Query,
+};
 
 /// A token never changes hands, but its account can be renamed.
 const ACCOUNT_LIFE: Duration = Duration::from_hours(24);
@@ -16,42 +16,42 @@ const YES_LIFE: Duration = Duration::from_hours(1);
 /// Short, so that a new teammate is soon heard.
 const NO_LIFE: Duration = Duration::from_mins(5);
 
-pub struct Cached {
+pub struct CachedTracker {
     pub inner: Box<dyn Tracker>,
     pub api: Arc<Api>,
     pub project: String,
 }
 
-impl Tracker for Cached {
+impl Tracker for CachedTracker {
     fn me(&self) -> Result<Option<Account>> {
-        let memo = self.api.memo()?;
+        let cache = self.api.cache()?;
         if !self.api.has_token()? {
             return Ok(None);
         }
-        if let Some(me) = memo.get("me") {
+        if let Some(me) = cache.get("me") {
             return Ok(me);
         }
         let me = self.inner.me()?;
-        memo.put("me", &me, if me.is_some() { ACCOUNT_LIFE } else { NO_LIFE });
+        cache.put("me", &me, if me.is_some() { ACCOUNT_LIFE } else { NO_LIFE });
         Ok(me)
     }
 
     fn can_write(&self, account: &Account) -> Result<bool> {
-        let memo = self.api.memo()?.within("writers").within(&self.project);
-        if let Some(answer) = memo.get(account.as_str()) {
+        let cache = self.api.cache()?.within("writers").within(&self.project);
+        if let Some(answer) = cache.get(account.as_str()) {
             return Ok(answer);
         }
         let answer = self.inner.can_write(account)?;
         let life = if answer { YES_LIFE } else { NO_LIFE };
-        memo.put(account.as_str(), &answer, life);
+        cache.put(account.as_str(), &answer, life);
         Ok(answer)
     }
 
-    fn limits(&self) -> Limits {
-        self.inner.limits()
+    fn traits(&self) -> Traits {
+        self.inner.traits()
     }
 
-    fn project(&self) -> Result<Project> {
+    fn project(&self) -> Result<ProjectInfo> {
         self.inner.project()
     }
 

@@ -1,21 +1,20 @@
 //! Issues and comments, wherever they are kept.
 //!
 //! An adapter knows nothing of checkpoints or claims, and never retries a
-//! write. Calls block, so the code above reads in order; [`Limits::parallel`]
+//! write. Calls block, so the code above reads in order; [`Traits::parallel`]
 //! says how many may be under way at once.
 
+mod cache;
 mod cached;
 #[cfg(test)]
 mod contract;
+mod facts;
 mod gitea;
 mod github;
 mod gitlab;
 mod http;
 mod locate;
 mod markdown;
-mod memo;
-mod model;
-mod place;
 mod remotes;
 mod rest;
 mod site;
@@ -23,34 +22,33 @@ mod token;
 
 use std::sync::Arc;
 
+pub use facts::{ProjectInfo, Traits, Visibility};
 pub use locate::Locator;
 #[cfg(fuzzing)]
 pub use locate::parse as fuzzed;
 pub use markdown::Markdown;
-pub use model::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, Limits, NewIssue, Project, Query,
-    Visibility,
-};
-pub use place::{IssueId, IssueRef, Place, Remote, Service};
 pub use remotes::{RemoteOptions, Remotes};
 pub use site::Site;
 pub use token::{Token, TokenSource, keyring};
 
 use crate::error::Result;
+use crate::model::{
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Place, Query,
+};
 
 /// One project's issues.
 ///
 /// An error's kind tells whether a failed write may have happened: see
 /// [`Kind::hides_outcome`](crate::error::Kind::hides_outcome).
 pub trait Tracker: Send + Sync {
-    fn limits(&self) -> Limits;
+    fn traits(&self) -> Traits;
 
     /// Returns the token's account, or `None` when there is no token or it has
     /// no account that it may ask about, as in GitHub Actions.
     fn me(&self) -> Result<Option<Account>>;
 
     /// Returns the project as it is named today.
-    fn project(&self) -> Result<Project>;
+    fn project(&self) -> Result<ProjectInfo>;
 
     /// Whether `account` may push to the project. It is `false` when the
     /// tracker will not say.

@@ -6,18 +6,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use url::Url;
 
-use super::cached::Cached;
+use super::cache::Cache;
+use super::cached::CachedTracker;
 use super::gitea::Gitea;
 use super::github::GitHub;
 use super::gitlab::GitLab;
-use super::http::{Api, Log, Network};
-use super::memo::Memo;
+use super::http::{Api, Network, RequestLog};
 use super::site::Site;
 use super::token::{Lookup, Token, TokenSource};
-use super::{Account, Locator, Remote, Service, Tracker};
-use crate::clock::Deadline;
+use super::{Locator, Tracker};
 use crate::config::Config;
 use crate::error::Result;
+use crate::model::{Account, Remote, Service};
+use crate::system::clock::Deadline;
 
 pub struct RemoteOptions<'a> {
     pub config: &'a Config,
@@ -27,14 +28,14 @@ pub struct RemoteOptions<'a> {
     pub cache_dir: Option<PathBuf>,
     pub deadline: Deadline,
     pub offline: bool,
-    pub log: Option<Log>,
+    pub log: Option<RequestLog>,
 }
 
 /// The remote trackers of one run. They share connections, tokens and a deadline.
 pub struct Remotes {
     network: Arc<Network>,
     locator: Arc<Locator>,
-    memo: Memo,
+    cache: Cache,
     use_keyring: bool,
     apis: Mutex<HashMap<(Service, Url), Arc<Api>>>,
     trackers: Mutex<HashMap<Remote, Arc<dyn Tracker>>>,
@@ -52,7 +53,7 @@ impl Remotes {
         Self {
             network: Arc::new(Network::new(deadline, offline, config.allow_http, log)),
             locator: options.locator,
-            memo: Memo::new(options.cache_dir),
+            cache: Cache::new(options.cache_dir),
             use_keyring: config.keyring,
             apis: Mutex::default(),
             trackers: Mutex::default(),
@@ -99,8 +100,8 @@ impl Remotes {
         let (network, locator) = (Arc::clone(&self.network), Arc::clone(&self.locator));
         let (url, use_keyring) = (root.clone(), self.use_keyring);
         let lookup = move || {
-            let (site, standing) = (Site::of(&url), locator.standing(&url));
-            let lookup = Lookup::find(service, &site, standing, use_keyring, network.deadline());
+            let (site, relation) = (Site::of(&url), locator.relation(&url));
+            let lookup = Lookup::find(service, &site, relation, use_keyring, network.deadline());
             network.log(|| match &lookup.token {
                 Some(token) => format!("the token for {site} is from {}", token.source),
                 None => lookup.missing(&site).message,
@@ -114,13 +115,13 @@ impl Remotes {
 
     fn new_api(&self, root: &Url, lookup: impl FnOnce() -> Lookup + Send + 'static) -> Arc<Api> {
         let network = Arc::clone(&self.network);
-        Arc::new(Api::new(network, root.clone(), self.memo.clone(), lookup))
+        Arc::new(Api::new(network, root.clone(), self.cache.clone(), lookup))
     }
 }
 
 /// Returns the adapter for `remote`, behind the cache.
 pub(super) fn adapter(api: Arc<Api>, remote: &Remote) -> Arc<dyn Tracker> {
-    Arc::new(Cached {
+    Arc::new(CachedTracker {
         inner: uncached(Arc::clone(&api), remote.clone()),
         api,
         project: remote.project.clone(),

@@ -9,17 +9,18 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use super::ProjectInfo;
 use super::http::{Api, Page, Reply, all_pages, is_denial, pages_until};
-use super::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, IssueRef, Place, Project,
-    Query, Remote,
-};
 use crate::error::{Error, Kind, Result};
+use crate::model::{
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, IssueRef, Place, Query,
+    Remote,
+};
 use crate::text::unify_line_ends;
 
 /// A project, with the two switches that stop work on its issues.
 pub struct ProjectState {
-    pub project: Project,
+    pub project: ProjectInfo,
     pub archived: bool,
     pub has_issues: bool,
 }

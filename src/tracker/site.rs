@@ -7,7 +7,7 @@ use std::fmt;
 
 use url::{Position, Url};
 
-use super::Service;
+use crate::model::Service;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Site(Url);

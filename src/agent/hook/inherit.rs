@@ -5,19 +5,18 @@
 
 use super::Run;
 use super::restore::copy_of;
-use crate::agent::live::{Presence, Roster};
-use crate::agent::memory::{Kinship, Memory};
-use crate::agent::payload::Source;
-use crate::checkpoint::SessionId;
+use crate::agent::live::{LiveSessions, Liveness};
+use crate::agent::memory::{HookState, TranscriptMatch};
+use crate::agent::payload::StartReason;
+use crate::engine::Engine;
 use crate::error::Result;
-use crate::recall::Recalled;
-use crate::workflow::Engine;
+use crate::model::{Recalled, SessionId};
 
 impl Run<'_> {
     pub(super) fn own_or_inherited(
         &mut self,
         engine: &Engine<'_>,
-        source: Source,
+        source: StartReason,
     ) -> Option<Recalled> {
         let found = match self.attempt(|run| own(engine, &run.session)) {
             Some(Some(own)) => return Some(own),
@@ -29,10 +28,10 @@ impl Run<'_> {
     }
 
     /// Finds the checkpoint that a session saved under an earlier id, and makes it this one's.
-    fn inherit(&mut self, engine: &Engine<'_>, source: Source) -> Result<Option<Recalled>> {
+    fn inherit(&mut self, engine: &Engine<'_>, source: StartReason) -> Result<Option<Recalled>> {
         let store = self.host.store();
         if engine.has_let_go(&self.session, &store.outbox(Some(&self.session))?)?
-            || (!self.is_new && source != Source::Compacted)
+            || (!self.is_new && source != StartReason::Compacted)
         {
             return Ok(None);
         }
@@ -49,34 +48,40 @@ impl Run<'_> {
         };
         let is_guess = earlier_self.is_none();
         let is_in_use = is_guess && roster.is_live(writer.as_str(), self.now);
-        if (is_guess && self.memory.kinship(&self.memory_of(&writer)) == Kinship::Different)
-            || (is_in_use && source == Source::Compacted)
+        if (is_guess
+            && self.memory.transcript_match(&self.memory_of(&writer)) == TranscriptMatch::Different)
+            || (is_in_use && source == StartReason::Compacted)
         {
             return Ok(None);
         }
         // It may read the checkpoint, but the other session may go on writing it.
-        if is_in_use || source == Source::Forked {
+        if is_in_use || source == StartReason::Forked {
             return Ok(Some(recalled));
         }
         self.take_over(engine, &writer, recalled)
     }
 
     /// Returns the id that this conversation had before.
-    fn earlier_self<'r>(&self, roster: &'r Roster, source: Source) -> Option<&'r SessionId> {
+    fn earlier_self<'r>(
+        &self,
+        roster: &'r LiveSessions,
+        source: StartReason,
+    ) -> Option<&'r SessionId> {
         let is_live = |session: &SessionId| roster.is_live(session.as_str(), self.now);
         let mut compacting = Vec::new();
         for session in roster.recent().filter(|&session| *session != self.session) {
             let other = self.memory_of(session);
-            match self.memory.kinship(&other) {
-                Kinship::Same => return Some(session),
-                Kinship::Alike if !is_live(session) => return Some(session),
-                Kinship::Different => {}
+            match self.memory.transcript_match(&other) {
+                TranscriptMatch::Same => return Some(session),
+                TranscriptMatch::Alike if !is_live(session) => return Some(session),
+                TranscriptMatch::Different => {}
                 _ if other.is_compacting && is_live(session) => compacting.push(session),
                 _ => {}
             }
         }
         // A compaction that one session began, and that ends under a new id, is that session's.
-        (self.is_new && source == Source::Compacted && compacting.len() == 1).then(|| compacting[0])
+        (self.is_new && source == StartReason::Compacted && compacting.len() == 1)
+            .then(|| compacting[0])
     }
 
     /// Gives a session with no issue the one that a `save` with no id began in this work tree.
@@ -138,11 +143,11 @@ impl Run<'_> {
 
     fn mark_ended(&self, session: &SessionId) -> Result<()> {
         let (store, root) = (self.host.store(), self.host.workspace().root());
-        Roster::mark(
+        LiveSessions::mark(
             store,
             root,
             session,
-            Presence::Ended,
+            Liveness::Ended,
             self.now,
             self.deadline,
         )?;
@@ -151,12 +156,12 @@ impl Run<'_> {
             .map(drop)
     }
 
-    fn roster(&self) -> Result<Roster> {
-        Roster::load(self.host.store(), self.host.workspace().root())
+    fn roster(&self) -> Result<LiveSessions> {
+        LiveSessions::load(self.host.store(), self.host.workspace().root())
     }
 
-    fn memory_of(&self, session: &SessionId) -> Memory {
-        Memory::load(self.host.store(), session)
+    fn memory_of(&self, session: &SessionId) -> HookState {
+        HookState::load(self.host.store(), session)
             .ok()
             .flatten()
             .unwrap_or_default()

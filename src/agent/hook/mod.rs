@@ -15,20 +15,20 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Client;
-use super::activity::{Activity, Failure};
-use super::live::{Presence, Roster};
-use super::memory::{Memory, Reminder};
-use super::payload::{Moment, Payload, Source};
-use super::reply::Reply;
+use super::activity::{Activity, HookFailure};
+use super::live::{LiveSessions, Liveness};
+use super::memory::{HookState, Reminder};
+use super::payload::{Moment, Payload, StartReason};
+use super::reply::HookReply;
 use super::trace::{Loss, digest};
-use crate::checkpoint::{Delta, Observation, SessionId};
-use crate::clock::Deadline;
 use crate::config::Config;
+use crate::engine::{Engine, Saved};
 use crate::error::{Error, Kind, Result};
 use crate::git::Workspace;
+use crate::model::{Delta, Observation, SessionId};
 use crate::redact::Redactor;
 use crate::store::Store;
-use crate::workflow::{Engine, Saved};
+use crate::system::clock::Deadline;
 use cleaner::StoreCleaner;
 use save::Occasion;
 
@@ -68,7 +68,7 @@ struct Run<'a> {
     hook: &'a Hook<'a>,
     /// `None` if it is broken. Nothing is saved then, as nobody knows where to.
     config: Option<&'a Config>,
-    memory: Memory,
+    memory: HookState,
     /// Whether no hook has seen this session before.
     is_new: bool,
     errors: Vec<Error>,
@@ -84,14 +84,14 @@ impl<'a> std::ops::Deref for Run<'a> {
 
 impl Hook<'_> {
     /// Acts on the event. `errors` are those that came before it could start.
-    pub fn run(&self, errors: Vec<Error>) -> Result<Reply> {
+    pub fn run(&self, errors: Vec<Error>) -> Result<HookReply> {
         let store = self.host.store();
         // Hooks installed at two scopes run side by side; the second sees what the first did.
         let _lock = store.lock(
             &format!("hook-{}", crate::text::digest(self.session.as_str())),
             self.deadline,
         )?;
-        let before = Memory::load(store, &self.session)?;
+        let before = HookState::load(store, &self.session)?;
         let memory = before.clone().unwrap_or_default();
         let mut run = Run {
             hook: self,
@@ -116,7 +116,7 @@ impl Hook<'_> {
                 .store(store, &self.session)
                 .unwrap_or_else(|error| store.warn(error.message));
         }
-        Ok(Reply {
+        Ok(HookReply {
             context: context.map(|text| format!("<ckpt-issue>{}</ckpt-issue>", text.trim_end())),
             notice,
         })
@@ -144,7 +144,7 @@ pub fn log_as_it_is(store: &Store, client: Client, payload: &Payload, error: Err
         .event()
         .unwrap_or_else(|| "unnamed event".to_owned());
     // If the store is what failed, the line to the user is all that is left.
-    let _ = Failure {
+    let _ = HookFailure {
         time: Timestamp::now(),
         event,
         message,
@@ -199,14 +199,14 @@ impl Run<'_> {
         text.flatten()
     }
 
-    fn start(&mut self, source: Source) -> Result<Option<String>> {
+    fn start(&mut self, source: StartReason) -> Result<Option<String>> {
         self.attempt(|run| run.note(|activity| &mut activity.last_start));
-        self.memory.is_compacted |= source == Source::Compacted;
-        if source == Source::Cleared && self.is_new {
+        self.memory.is_compacted |= source == StartReason::Compacted;
+        if source == StartReason::Cleared && self.is_new {
             self.attempt(Run::end_cleared_session);
         }
         match source {
-            Source::Fresh | Source::Cleared => self.point_to_open_work(),
+            StartReason::Fresh | StartReason::Cleared => self.point_to_open_work(),
             _ if self.memory.is_compacted => self.restore(),
             _ => self.resume(source),
         }
@@ -218,22 +218,22 @@ impl Run<'_> {
                 .command()
                 .is_some_and(|command| command.contains("ckpt-issue"))
         };
-        let presence = match self.payload.moment() {
-            Moment::End if !self.payload.is_subagent() => Presence::Ended,
-            Moment::BeforeTool if is_calling() => Presence::Calling,
+        let liveness = match self.payload.moment() {
+            Moment::End if !self.payload.is_subagent() => Liveness::Ended,
+            Moment::BeforeTool if is_calling() => Liveness::Calling,
             // Tools run side by side, so only the next request proves that a command is over.
             Moment::BeforeTool | Moment::Step if !self.is_new => return Ok(()),
-            _ => Presence::Live,
+            _ => Liveness::Live,
         };
         let (store, root) = (self.host.store(), self.host.workspace().root());
-        if Roster::mark(
+        if LiveSessions::mark(
             store,
             root,
             &self.session,
-            presence,
+            liveness,
             self.now,
             self.deadline,
-        )? && presence != Presence::Ended
+        )? && liveness != Liveness::Ended
         {
             store.update_session(&self.session, self.deadline, |record| record.ended = false)?;
         }

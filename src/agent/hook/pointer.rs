@@ -6,14 +6,13 @@
 use super::Run;
 use super::restore::copy_of;
 use super::save::git_digest;
-use crate::agent::live::Roster;
+use crate::agent::live::LiveSessions;
 use crate::agent::trace::digest;
-use crate::checkpoint::{Delta, Section, resume_command};
+use crate::engine::Engine;
 use crate::error::Result;
-use crate::recall::Recalled;
+use crate::format::resume_command;
+use crate::model::{Delta, Place, Recalled, Section};
 use crate::text::{age, clip, one_line, printable};
-use crate::tracker::Place;
-use crate::workflow::Engine;
 
 /// How many of the work tree's last sessions are asked for their checkpoint.
 const RECENT_SESSIONS: usize = 5;
@@ -106,7 +105,7 @@ impl Run<'_> {
     fn recent_copies(&self, engine: &Engine<'_>) -> Result<Vec<Recalled>> {
         let store = self.host.store();
         let mut copies = Vec::new();
-        for session in Roster::load(store, self.host.workspace().root())?
+        for session in LiveSessions::load(store, self.host.workspace().root())?
             .recent()
             .take(RECENT_SESSIONS)
         {

@@ -7,13 +7,13 @@ use jiff::SignedDuration;
 use super::Run;
 use super::save::Occasion;
 use crate::agent::memory;
-use crate::agent::payload::Source;
+use crate::agent::payload::StartReason;
 use crate::agent::trace::digest;
-use crate::checkpoint::{Section, SessionId};
+use crate::engine::Engine;
 use crate::error::Result;
-use crate::recall::{Block, Briefing, Budget, Recalled, fit};
+use crate::format::recall::{Block, Briefing, Budget, fit};
+use crate::model::{Recalled, Section, SessionId};
 use crate::text::printable;
-use crate::workflow::Engine;
 
 /// Leaves room within 2,000 tokens for our own lines, and for the estimate to be low.
 const TOKENS: usize = 1_700;
@@ -63,7 +63,7 @@ impl Run<'_> {
     /// Returns the checkpoint, if there is one, and the text of the restore.
     fn after_compaction(&mut self) -> Option<(Option<Recalled>, String)> {
         let engine = self.host.engine();
-        let mut recalled = self.own_or_inherited(&engine, Source::Compacted);
+        let mut recalled = self.own_or_inherited(&engine, StartReason::Compacted);
         if !has_notes(recalled.as_ref()) {
             recalled = self
                 .attempt(|run| run.take_up_folders_issue(&engine))
@@ -104,7 +104,7 @@ impl Run<'_> {
     }
 
     /// Returns what a resumed context lacks, which is often nothing.
-    pub(super) fn resume(&mut self, source: Source) -> Result<Option<String>> {
+    pub(super) fn resume(&mut self, source: StartReason) -> Result<Option<String>> {
         let engine = self.host.engine();
         let Some(mut recalled) = self.own_or_inherited(&engine, source) else {
             return Ok(None);

@@ -6,11 +6,9 @@ use super::Run;
 use super::restore::copy_of;
 use crate::agent::memory::{created_issues, shared_section};
 use crate::agent::trace::digest;
-use crate::checkpoint::{Delta, Event, Observation, apply};
+use crate::engine::{Choice, Delivery, Engine, Request};
 use crate::error::{Kind, Result};
-use crate::git::Snapshot;
-use crate::tracker::Place;
-use crate::workflow::{Choice, Delivery, Engine, Request};
+use crate::model::{Delta, Event, Observation, Place, Snapshot, apply};
 
 /// How long turns end without asking a tracker that used up a whole deadline.
 const QUIET: SignedDuration = SignedDuration::from_mins(2);

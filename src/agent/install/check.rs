@@ -9,13 +9,13 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::program::{self, NAME};
-use super::settings::{Hook, Settings};
-use super::{Installer, read, skills};
+use super::program::NAME;
+use super::settings::{InstalledHook, Settings};
+use super::{Installer, program, read, skills};
 use crate::agent::Scope;
-use crate::child::Running;
-use crate::clock::Deadline;
 use crate::error::{Error, Kind, Result};
+use crate::system::child::Running;
+use crate::system::clock::Deadline;
 use crate::text::{clip, count, one_line};
 
 /// The event that `doctor` sends. The hook answers it with its version, and records nothing.
@@ -23,7 +23,7 @@ pub const PROBE_EVENT: &str = "CkptIssueProbe";
 
 /// What one check found.
 #[derive(Debug)]
-pub enum Finding {
+pub enum Diagnosis {
     Good(String),
     /// It may work, but not as installed.
     Doubtful(Error),
@@ -32,7 +32,7 @@ pub enum Finding {
 
 impl Installer<'_> {
     /// Checks the hooks and skills, from the work tree at `root`. Where we are not installed, it finds nothing.
-    pub fn check(self, root: &Path, deadline: Deadline) -> Vec<Finding> {
+    pub fn check(self, root: &Path, deadline: Deadline) -> Vec<Diagnosis> {
         let path = self.client.profile().settings_file(self.scope);
         let has_skills = skills::SKILLS.iter().any(|(name, _)| {
             read(&self.skill_file(name))
@@ -40,7 +40,7 @@ impl Installer<'_> {
         });
         let text = match read(&path) {
             Ok(text) => text.unwrap_or_default(),
-            Err(error) => return Vec::from_iter(has_skills.then_some(Finding::Broken(error))),
+            Err(error) => return Vec::from_iter(has_skills.then_some(Diagnosis::Broken(error))),
         };
         match Settings::parse(&text, &path) {
             Ok(settings) => {
@@ -57,13 +57,19 @@ impl Installer<'_> {
                 findings
             }
             Err(error) => Vec::from_iter(
-                (has_skills || text.contains(NAME)).then_some(Finding::Broken(error)),
+                (has_skills || text.contains(NAME)).then_some(Diagnosis::Broken(error)),
             ),
         }
     }
 
     /// Runs each distinct command once.
-    fn run_each(self, ours: &[Hook], path: &Path, root: &Path, deadline: Deadline) -> Vec<Finding> {
+    fn run_each(
+        self,
+        ours: &[InstalledHook],
+        path: &Path,
+        root: &Path,
+        deadline: Deadline,
+    ) -> Vec<Diagnosis> {
         let mut events = BTreeMap::<_, Vec<_>>::new();
         for hook in ours {
             events
@@ -74,20 +80,20 @@ impl Installer<'_> {
         let run = |(command, events): (&str, Vec<&str>)| {
             let entry = format!("`{command}` ({} in {})", events.join(", "), path.display());
             if !self.is_safe_to_run(command, root) {
-                return Finding::Doubtful(
+                return Diagnosis::Doubtful(
                     self.fault(format!("{entry} was not run, as `init` did not write it")),
                 );
             }
             match probe(command, root, deadline) {
-                Ok(version) if version == env!("CARGO_PKG_VERSION") => Finding::Good(format!(
+                Ok(version) if version == env!("CARGO_PKG_VERSION") => Diagnosis::Good(format!(
                     "`{command}` runs, for {} in {}",
                     count(events.len(), "event"),
                     path.display()
                 )),
                 Ok(version) => {
-                    Finding::Doubtful(self.fault(format!("{entry} runs version {version}")))
+                    Diagnosis::Doubtful(self.fault(format!("{entry} runs version {version}")))
                 }
-                Err(error) => Finding::Broken(self.fault(format!("{entry} fails: {error}"))),
+                Err(error) => Diagnosis::Broken(self.fault(format!("{entry} fails: {error}"))),
             }
         };
         events.into_iter().map(run).collect()
@@ -112,7 +118,7 @@ impl Installer<'_> {
     }
 
     /// Reports the events that have no hook of ours, and whatever seems to have taken its place.
-    fn gaps(self, ours: &[Hook], others: &[Hook], path: &Path) -> Vec<Finding> {
+    fn gaps(self, ours: &[InstalledHook], others: &[InstalledHook], path: &Path) -> Vec<Diagnosis> {
         let ending = format!(" hook {}", self.client);
         let mut gaps = BTreeMap::<_, Vec<_>>::new();
         for event in self.client.profile().events {
@@ -129,31 +135,31 @@ impl Installer<'_> {
         let report = |(stand_in, events): (Option<(bool, &String)>, Vec<&str>)| {
             let place = format!("{} in {}", events.join(", "), path.display());
             match stand_in {
-                Some((true, command)) => Finding::Doubtful(Error::new(
+                Some((true, command)) => Diagnosis::Doubtful(Error::new(
                     Kind::Config,
                     format!("`{command}` ({place}) was not run, as `init` did not write it"),
                     "check it by hand",
                 )),
                 Some((false, command)) => {
-                    Finding::Broken(self.fault(format!("`{command}` ({place}) is not {NAME}")))
+                    Diagnosis::Broken(self.fault(format!("`{command}` ({place}) is not {NAME}")))
                 }
-                None => Finding::Broken(self.fault(format!("there is no hook for {place}"))),
+                None => Diagnosis::Broken(self.fault(format!("there is no hook for {place}"))),
             }
         };
         gaps.into_iter().map(report).collect()
     }
 
-    fn obstacles(self, settings: &Settings, path: &Path) -> Vec<Finding> {
+    fn obstacles(self, settings: &Settings, path: &Path) -> Vec<Diagnosis> {
         let mut findings = Vec::new();
         if settings.disables_hooks() {
             let message = format!("{} turns all hooks off", path.display());
             let hint = "remove `disableAllHooks` or `hooksConfig.enabled` from it";
-            findings.push(Finding::Broken(Error::new(Kind::Config, message, hint)));
+            findings.push(Diagnosis::Broken(Error::new(Kind::Config, message, hint)));
         }
-        findings.extend(self.unreadable(settings, path).map(Finding::Broken));
+        findings.extend(self.unreadable(settings, path).map(Diagnosis::Broken));
         for (name, _) in skills::SKILLS {
             if !self.skill_file(name).is_file() {
-                findings.push(Finding::Doubtful(
+                findings.push(Diagnosis::Doubtful(
                     self.fault(format!("the skill `{name}` is missing")),
                 ));
             }

@@ -12,13 +12,13 @@ mod skills;
 use std::path::{Path, PathBuf};
 
 use super::{Client, Scope};
-use crate::disk;
 use crate::error::{Error, Kind, Result};
+use crate::system::disk;
 use crate::text::unify_line_ends;
 use permissions::Permissions;
-use settings::{Hook, Settings};
+use settings::{InstalledHook, Settings};
 
-pub use check::{Finding, PROBE_EVENT};
+pub use check::{Diagnosis, PROBE_EVENT};
 pub use program::Program;
 
 /// One client's set-up in one scope.
@@ -32,19 +32,19 @@ pub struct Installer<'a> {
 /// What would change.
 #[derive(Debug, Default)]
 pub struct Plan {
-    pub edits: Vec<Edit>,
+    pub edits: Vec<FileEdit>,
     pub warnings: Vec<String>,
 }
 
 /// A file whose content differs.
 #[derive(Debug)]
-pub struct Edit {
+pub struct FileEdit {
     pub path: PathBuf,
     /// `None` removes it.
     pub new: Option<String>,
 }
 
-impl Edit {
+impl FileEdit {
     pub fn apply(&self) -> Result<()> {
         let Some(new) = &self.new else {
             disk::remove(&self.path)?;
@@ -82,7 +82,7 @@ impl Installer<'_> {
         }
         let new = Some(settings.text()).filter(|after| *after != before);
         if new.is_some() {
-            plan.edits.push(Edit { path, new });
+            plan.edits.push(FileEdit { path, new });
         }
 
         for (path, text) in self.whole_files() {
@@ -94,7 +94,7 @@ impl Installer<'_> {
                     path.display()
                 ));
             } else if old.as_deref().map(unify_line_ends).as_deref() != new.as_deref() {
-                plan.edits.push(Edit { path, new });
+                plan.edits.push(FileEdit { path, new });
             }
         }
         Ok(plan)
@@ -139,7 +139,7 @@ impl Installer<'_> {
             }
         }
         // What is left is a duplicate, or is for an event that we do not use.
-        ours.into_iter().for_each(Hook::remove);
+        ours.into_iter().for_each(InstalledHook::remove);
 
         if let Some(permissions) = permissions {
             let rules = permissions.rules(self.program);
@@ -155,7 +155,7 @@ impl Installer<'_> {
         self.sort_hooks(settings)
             .0
             .into_iter()
-            .for_each(Hook::remove);
+            .for_each(InstalledHook::remove);
         if let Some(permissions) = Permissions::of(self.client) {
             settings.remove_strings(permissions.place, |rule| {
                 permissions.is_ours(rule, self.program)
@@ -164,13 +164,14 @@ impl Installer<'_> {
     }
 
     /// Returns our hooks, then everyone else's.
-    fn sort_hooks(self, settings: &Settings) -> (Vec<Hook>, Vec<Hook>) {
-        let is_ours = |hook: &Hook| self.program.in_hook(&hook.command, self.client).is_some();
+    fn sort_hooks(self, settings: &Settings) -> (Vec<InstalledHook>, Vec<InstalledHook>) {
+        let is_ours =
+            |hook: &InstalledHook| self.program.in_hook(&hook.command, self.client).is_some();
         settings.hooks().into_iter().partition(is_ours)
     }
 
     /// Whether the user built a command of their own around ours. That one is theirs to keep.
-    fn is_wrapped(self, hook: &Hook) -> bool {
+    fn is_wrapped(self, hook: &InstalledHook) -> bool {
         let words = shlex::split(&hook.command).unwrap_or_default();
         words
             .windows(3)

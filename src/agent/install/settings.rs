@@ -7,7 +7,7 @@ use std::path::Path;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 
-use crate::agent::{Event, Profile};
+use crate::agent::{HookEvent, Profile};
 use crate::error::{Error, Kind, Result};
 
 /// JSON with comments. A client drops the whole file over anything looser, so we refuse it too.
@@ -27,7 +27,7 @@ const SYNTAX: ParseOptions = ParseOptions {
 const BOM: &str = "\u{feff}";
 
 /// A command registered for an event.
-pub struct Hook {
+pub struct InstalledHook {
     pub event: String,
     pub command: String,
     entry: CstObject,
@@ -61,7 +61,7 @@ impl<'a> Settings<'a> {
     }
 
     /// Lists every command hook, whoever owns it.
-    pub fn hooks(&self) -> Vec<Hook> {
+    pub fn hooks(&self) -> Vec<InstalledHook> {
         let objects = |array: Option<CstArray>| {
             let elements = array.into_iter().flat_map(|array| array.elements());
             elements.filter_map(|element| element.as_object())
@@ -71,7 +71,7 @@ impl<'a> Settings<'a> {
         for event in events.iter().flat_map(CstObject::properties) {
             for group in objects(event.array_value()) {
                 for entry in objects(group.array_value("hooks")) {
-                    hooks.extend(string(&entry, "command").map(|command| Hook {
+                    hooks.extend(string(&entry, "command").map(|command| InstalledHook {
                         event: event.decoded_name().unwrap_or_default(),
                         command,
                         entry,
@@ -93,7 +93,7 @@ impl<'a> Settings<'a> {
         self.root.children().iter().any(has_comment)
     }
 
-    pub fn add_hook(&self, profile: &Profile, event: &Event, command: &str) -> Result<()> {
+    pub fn add_hook(&self, profile: &Profile, event: &HookEvent, command: &str) -> Result<()> {
         let field = |name: &str, value: CstInputValue| (name.to_owned(), value);
         let entry = CstInputValue::Object(vec![
             field("type", "command".into()),
@@ -174,7 +174,7 @@ impl<'a> Settings<'a> {
     }
 }
 
-impl Hook {
+impl InstalledHook {
     pub fn set_command(&self, command: &str) {
         if let Some(property) = last(&self.entry, "command").filter(|_| self.command != command) {
             property.set_value(command.into());
@@ -182,7 +182,7 @@ impl Hook {
     }
 
     /// Whether its group's matcher lets through all that `event` needs.
-    pub fn serves(&self, event: &Event) -> bool {
+    pub fn serves(&self, event: &HookEvent) -> bool {
         let matcher = string(&self.group, "matcher").filter(|m| !matches!(m.as_str(), "" | "*"));
         self.event == event.name && (matcher.is_none() || matcher.as_deref() == event.matcher)
     }

@@ -5,7 +5,7 @@ use super::{Excerpt, NEWEST_REQUESTS, Status, Trace};
 use crate::text::clip;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct List {
+pub struct TraceList {
     pub title: &'static str,
     pub lines: Vec<String>,
     pub worth: Worth,
@@ -23,14 +23,14 @@ pub enum Worth {
 
 impl Trace {
     /// Returns the lists that have content, the most useful first.
-    pub fn lists(&self) -> Vec<List> {
-        let list = |title, lines, worth| List {
+    pub fn lists(&self) -> Vec<TraceList> {
+        let list = |title, lines, worth| TraceList {
             title,
             lines,
             worth,
             oldest_first: false,
         };
-        let history = |title, lines, worth| List {
+        let history = |title, lines, worth| TraceList {
             oldest_first: true,
             ..list(title, lines, worth)
         };
@@ -77,7 +77,7 @@ impl Trace {
                 }
                 Substance::Constraint => binding.push(clip(request, 400).into_owned()),
                 Substance::Plain => other.push(clip(request, 240).into_owned()),
-                Substance::Nod => {}
+                Substance::Acknowledgement => {}
             }
         }
         (binding, other)

@@ -15,7 +15,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
 use excerpt::Excerpt;
-pub use lists::{List, Worth};
+pub use lists::{TraceList, Worth};
 
 const MAX_REQUESTS: usize = 16;
 /// The newest requests are the present task, however little they say.
@@ -36,7 +36,7 @@ pub struct Trace {
     plan: Option<Excerpt>,
     /// Most recently edited last.
     files: Vec<Excerpt>,
-    failure: Option<Failure>,
+    failure: Option<FailedCommand>,
     issues: Vec<Excerpt>,
     reply: Option<Excerpt>,
     /// Tool calls whose result has not been read yet.
@@ -92,15 +92,15 @@ impl Status {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Failure {
-    command: Command,
+struct FailedCommand {
+    command: ShellCommand,
     code: Option<i64>,
     output: Excerpt,
 }
 
 /// A shell command, with a digest that still identifies it once its text is masked and cut.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Command {
+pub struct ShellCommand {
     text: Excerpt,
     digest: u64,
     creates_issue: bool,
@@ -108,7 +108,7 @@ pub struct Command {
     is_ours: bool,
 }
 
-impl Command {
+impl ShellCommand {
     pub fn new(text: &str) -> Self {
         Self {
             text: Excerpt::start_of(text),
@@ -123,7 +123,7 @@ impl Command {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Call {
-    Shell(Command),
+    Shell(ShellCommand),
     /// The first edit of this file, to be taken back if it is refused.
     FirstEdit(Excerpt),
     /// A new todo item, whose id comes with the result.
@@ -144,7 +144,7 @@ impl Call {
 
 /// How a tool call ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
+pub enum CallEnd {
     Succeeded,
     /// It ran and failed, with this exit code if the client gives one.
     Failed(Option<i64>),
@@ -152,7 +152,7 @@ pub enum Outcome {
     Refused,
 }
 
-impl Outcome {
+impl CallEnd {
     pub fn of_exit_code(code: i64) -> Self {
         if code == 0 {
             Self::Succeeded
@@ -188,7 +188,9 @@ impl Trace {
         if self.requests.len() > MAX_REQUESTS {
             let older = 1..self.requests.len() - NEWEST_REQUESTS;
             let text = |at: usize| self.requests[at].as_str();
-            let nod = older.clone().find(|&at| prompt::is_nod(text(at)));
+            let nod = older
+                .clone()
+                .find(|&at| prompt::is_acknowledgement(text(at)));
             let least = nod.or_else(|| {
                 older
                     .clone()
@@ -290,9 +292,9 @@ impl Trace {
         Some(self.calls.remove(at).1)
     }
 
-    pub fn finish(&mut self, call: Call, outcome: Outcome, output: &str) {
+    pub fn finish(&mut self, call: Call, outcome: CallEnd, output: &str) {
         match (call, outcome) {
-            (Call::Shell(command), Outcome::Succeeded) => {
+            (Call::Shell(command), CallEnd::Succeeded) => {
                 self.failure
                     .take_if(|failure| failure.command.digest == command.digest);
                 self.own_commands += u64::from(command.is_ours);
@@ -300,19 +302,19 @@ impl Trace {
                     self.finish(Call::NewIssue, outcome, output);
                 }
             }
-            (Call::Shell(command), Outcome::Failed(code))
+            (Call::Shell(command), CallEnd::Failed(code))
                 if !command.is_ours && command::is_failure(command.text.as_str(), code) =>
             {
-                self.failure = Some(Failure {
+                self.failure = Some(FailedCommand {
                     command,
                     code,
                     output: Excerpt::end_of(output),
                 });
             }
-            (Call::FirstEdit(path), Outcome::Failed(_) | Outcome::Refused) => {
+            (Call::FirstEdit(path), CallEnd::Failed(_) | CallEnd::Refused) => {
                 self.files.retain(|file| *file != path);
             }
-            (Call::NewIssue, Outcome::Succeeded) => {
+            (Call::NewIssue, CallEnd::Succeeded) => {
                 for url in command::issue_urls(output) {
                     push_newest(&mut self.issues, Excerpt::start_of(url), MAX_ISSUES);
                 }

@@ -73,21 +73,21 @@ pub fn typed(message: &str) -> Option<String> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Substance {
     /// "ok", "go on".
-    Nod,
+    Acknowledgement,
     Plain,
     /// Likely to bind the rest of the work.
     Constraint,
 }
 
-pub fn is_nod(request: &str) -> bool {
+pub fn is_acknowledgement(request: &str) -> bool {
     request.len() <= 12
 }
 
 pub fn substance(request: &str) -> Substance {
     let opening = &request[..request.floor_char_boundary(400)];
     let mut words = opening.split(|c: char| !c.is_alphanumeric() && c != '\'');
-    if is_nod(request) {
-        Substance::Nod
+    if is_acknowledgement(request) {
+        Substance::Acknowledgement
     } else if words.any(|word| CUES.iter().any(|cue| cue.eq_ignore_ascii_case(word))) {
         Substance::Constraint
     } else {

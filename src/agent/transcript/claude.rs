@@ -6,22 +6,23 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::json::{self, Str, TodoItem, quoted};
-use crate::agent::trace::{Call, Command, Outcome, Trace, command};
+use super::json;
+use super::json::{Str, TodoItem, quoted};
+use crate::agent::trace::{Call, CallEnd, ShellCommand, Trace, command};
 
 #[derive(Deserialize)]
-struct Record<'a> {
+struct TypedRecord<'a> {
     #[serde(borrow)]
     r#type: Str<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Block<'a> {
+struct ContentBlock<'a> {
     text: Option<Str<'a>>,
     id: Str<'a>,
     name: Str<'a>,
-    input: Input<'a>,
+    input: ToolInput<'a>,
     tool_use_id: Str<'a>,
     is_error: Option<bool>,
     content: Option<&'a RawValue>,
@@ -30,7 +31,7 @@ struct Block<'a> {
 /// The arguments that matter, left unparsed because another tool may give them any type.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
-struct Input<'a> {
+struct ToolInput<'a> {
     command: Option<&'a RawValue>,
     file_path: Option<&'a RawValue>,
     notebook_path: Option<&'a RawValue>,
@@ -61,7 +62,7 @@ pub fn read(line: &[u8], trace: &mut Trace) -> Option<()> {
         Some(role) => role,
         None if matches!(&*first_type, "user" | "assistant") => first_type,
         // That type was a block's. This is rare enough to parse the whole record.
-        None => json::value::<Record>(line)?.r#type,
+        None => json::value::<TypedRecord>(line)?.r#type,
     };
     let is = |flag| json::is_true(line, flag);
     match &*role {
@@ -99,7 +100,7 @@ fn assistant(message: &[u8], trace: &mut Trace) -> Option<()> {
         trace.reply(&json::value::<Str>(content)?);
         return Some(());
     }
-    for block in json::value::<Vec<Block>>(content)? {
+    for block in json::value::<Vec<ContentBlock>>(content)? {
         if let Some(text) = &block.text {
             trace.reply(text);
         } else if let Some(call) = tool_use(&block.name, &block.input, trace) {
@@ -110,10 +111,12 @@ fn assistant(message: &[u8], trace: &mut Trace) -> Option<()> {
 }
 
 /// Records what a call shows by itself, and returns it if its result matters too.
-fn tool_use<'a>(name: &str, input: &Input<'a>, trace: &mut Trace) -> Option<Call> {
+fn tool_use<'a>(name: &str, input: &ToolInput<'a>, trace: &mut Trace) -> Option<Call> {
     let string = |value: Option<&'a RawValue>| json::parse::<Str>(value?);
     match name {
-        "Bash" | "PowerShell" => return Some(Call::Shell(Command::new(&string(input.command)?))),
+        "Bash" | "PowerShell" => {
+            return Some(Call::Shell(ShellCommand::new(&string(input.command)?)));
+        }
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
             return trace.edit(&string(input.file_path.or(input.notebook_path))?);
         }
@@ -144,10 +147,10 @@ fn results(message: &[u8], trace: &mut Trace) -> Option<()> {
             continue;
         };
         if !call.needs_output() && !json::is_true(message, quoted!("is_error")) {
-            trace.finish(call, Outcome::Succeeded, "");
+            trace.finish(call, CallEnd::Succeeded, "");
             continue;
         }
-        let blocks: Vec<Block> = json::field(message, quoted!("content"))?;
+        let blocks: Vec<ContentBlock> = json::field(message, quoted!("content"))?;
         let block = blocks
             .iter()
             .find(|block| *block.tool_use_id == *answered)?;
@@ -164,13 +167,13 @@ fn finish(call: Call, is_error: bool, output: &str, trace: &mut Trace) {
             .and_then(|rest| rest.split_once(" created successfully: "));
         match (call, created) {
             (Call::NewTodo, Some((id, text))) => trace.add_todo(Some(id), text, "pending"),
-            (call, _) => trace.finish(call, Outcome::Succeeded, output),
+            (call, _) => trace.finish(call, CallEnd::Succeeded, output),
         }
     } else if let Some((_, code, output)) = command::exit_code(output, "Exit code ") {
-        trace.finish(call, Outcome::Failed(Some(code)), output);
+        trace.finish(call, CallEnd::Failed(Some(code)), output);
     } else if output.starts_with("The user doesn't want") || output.contains("ermission to use") {
-        trace.finish(call, Outcome::Refused, output);
+        trace.finish(call, CallEnd::Refused, output);
     } else {
-        trace.finish(call, Outcome::Failed(None), output);
+        trace.finish(call, CallEnd::Failed(None), output);
     }
 }

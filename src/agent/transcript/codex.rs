@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::json::{self, Str, TodoItem, needle, quoted};
-use crate::agent::trace::{Call, Command, Outcome, Trace, command};
+use super::json;
+use super::json::{Str, TodoItem, needle, quoted};
+use crate::agent::trace::{Call, CallEnd, ShellCommand, Trace, command};
 
 pub fn read(line: &[u8], trace: &mut Trace) -> Option<()> {
     // A compaction's record repeats old messages inside its payload, so only the
@@ -99,16 +100,16 @@ fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Reads a command given as one string, or as the arguments of a shell.
-fn shell_command(value: &RawValue) -> Option<Command> {
+fn shell_command(value: &RawValue) -> Option<ShellCommand> {
     if let Some(text) = json::parse::<Str>(value) {
-        return Some(Command::new(&text));
+        return Some(ShellCommand::new(&text));
     }
     let words: Vec<String> = json::parse(value)?;
     Some(match words.as_slice() {
         [_, flag, script] if matches!(flag.as_str(), "-c" | "-lc" | "-Command") => {
-            Command::new(script)
+            ShellCommand::new(script)
         }
-        _ => Command::new(&words.join(" ")),
+        _ => ShellCommand::new(&words.join(" ")),
     })
 }
 
@@ -120,7 +121,7 @@ fn tool_output(payload: &[u8], trace: &mut Trace) -> Option<()> {
         && (json::has(start, needle!(r"exited with code 0\n"))
             || json::has(start, needle!(r"Exit code: 0\n")))
     {
-        trace.finish(call, Outcome::Succeeded, "");
+        trace.finish(call, CallEnd::Succeeded, "");
         return Some(());
     }
     let output = json::text(json::field(payload, quoted!("output"))?)?;
@@ -129,11 +130,11 @@ fn tool_output(payload: &[u8], trace: &mut Trace) -> Option<()> {
         .iter()
         .find_map(|label| command::exit_code(header, label));
     let outcome = match (code, &call) {
-        (Some((_, code, _)), _) => Outcome::of_exit_code(code),
-        (None, Call::NewIssue) => Outcome::Succeeded,
-        (None, Call::FirstEdit(_)) if output.starts_with("Success") => Outcome::Succeeded,
+        (Some((_, code, _)), _) => CallEnd::of_exit_code(code),
+        (None, Call::NewIssue) => CallEnd::Succeeded,
+        (None, Call::FirstEdit(_)) if output.starts_with("Success") => CallEnd::Succeeded,
         // Refused, or still running, in which case an event will tell how it ended.
-        (None, _) => Outcome::Refused,
+        (None, _) => CallEnd::Refused,
     };
     trace.finish(call, outcome, body);
     Some(())
@@ -143,9 +144,9 @@ fn item(item: &[u8], trace: &mut Trace) -> Option<()> {
     match &*json::field::<Str>(json::head(item), quoted!("type"))? {
         "CommandExecution" => {
             let id: Str = json::field(item, quoted!("id"))?;
-            let outcome = Outcome::of_exit_code(json::field(item, quoted!("exit_code"))?);
+            let outcome = CallEnd::of_exit_code(json::field(item, quoted!("exit_code"))?);
             let call = Call::Shell(shell_command(json::field(item, quoted!("command"))?)?);
-            let is_needed = outcome != Outcome::Succeeded || call.needs_output();
+            let is_needed = outcome != CallEnd::Succeeded || call.needs_output();
             let output: Option<Str> = is_needed
                 .then(|| json::field(item, quoted!("aggregated_output")))
                 .flatten();

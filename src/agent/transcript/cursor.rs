@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::trace::digest;
-use crate::clock::Deadline;
+use crate::system::clock::Deadline;
 
 /// Small enough to stay in the processor's cache between the read and the scans.
 const CHUNK: usize = 256 * 1024;
@@ -23,12 +23,12 @@ const EDGE: u64 = 512;
 
 /// How far a file has been read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cursor {
+pub struct ReadPosition {
     offset: u64,
     edges: u64,
 }
 
-impl Cursor {
+impl ReadPosition {
     /// Calls `visit` with each new whole line of `path`, until its end or `deadline`.
     pub fn advance(
         &mut self,
@@ -115,7 +115,7 @@ mod tests {
     fn new_lines(versions: &[&str]) -> Vec<String> {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("transcript");
-        let mut cursor = Cursor::default();
+        let mut cursor = ReadPosition::default();
         let read = |version: &&str| {
             std::fs::write(&path, version).unwrap();
             let mut seen = Vec::new();

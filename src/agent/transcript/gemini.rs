@@ -7,8 +7,9 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::json::{self, Str, TodoItem, needle, quoted};
-use crate::agent::trace::{Call, Command, Outcome, Trace, command};
+use super::json;
+use super::json::{Str, TodoItem, needle, quoted};
+use crate::agent::trace::{Call, CallEnd, ShellCommand, Trace, command};
 
 /// What the client has the model say after a summary.
 const SUMMARY_ANSWER: &str = "Got it. Thanks for the additional context!";
@@ -86,14 +87,14 @@ fn tool_call(call: &ToolCall, trace: &mut Trace) -> Option<()> {
             trace.set_todos(items.iter().map(TodoItem::pair));
         }
         ("run_shell_command", "success" | "error") => {
-            let shell = Call::Shell(Command::new(&string(quoted!("command"))?));
+            let shell = Call::Shell(ShellCommand::new(&string(quoted!("command"))?));
             // The client reports an exit code only when it is not zero.
             let is_needed = shell.needs_output() || json::has(result, needle!("Exit Code: "));
             let output = is_needed.then(output).flatten().unwrap_or_default();
             let (outcome, printed) = match command::exit_code(&output, "\nExit Code: ") {
-                Some((printed, code, _)) => (Outcome::of_exit_code(code), printed),
-                None if &*call.status == "error" => (Outcome::Refused, ""),
-                None => (Outcome::Succeeded, &*output),
+                Some((printed, code, _)) => (CallEnd::of_exit_code(code), printed),
+                None if &*call.status == "error" => (CallEnd::Refused, ""),
+                None => (CallEnd::Succeeded, &*output),
             };
             trace.finish(
                 shell,
@@ -106,7 +107,7 @@ fn tool_call(call: &ToolCall, trace: &mut Trace) -> Option<()> {
         (name, "success")
             if command::tool_creates_issue(name, string(quoted!("method")).as_deref()) =>
         {
-            trace.finish(Call::NewIssue, Outcome::Succeeded, &output()?);
+            trace.finish(Call::NewIssue, CallEnd::Succeeded, &output()?);
         }
         _ => {}
     }

@@ -91,14 +91,14 @@ pub fn parse<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
 /// Returns the text of content that is a string, or a list of parts with `text`.
 pub fn text(content: &RawValue) -> Option<Cow<'_, str>> {
     #[derive(Deserialize)]
-    struct Part<'a> {
+    struct TextPart<'a> {
         #[serde(borrow)]
         text: Option<Str<'a>>,
     }
     if content.get().starts_with('"') {
         return parse::<Str>(content).map(|text| text.0);
     }
-    let parts: Vec<Part> = parse(content)?;
+    let parts: Vec<TextPart> = parse(content)?;
     let texts: Vec<&str> = parts
         .iter()
         .filter_map(|part| part.text.as_deref())

@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Client;
 use super::trace::{Trace, digest};
-use crate::clock::Deadline;
-use cursor::Cursor;
+use crate::system::clock::Deadline;
+use cursor::ReadPosition;
 
 /// A session may switch files and come back, as Gemini CLI does when it resumes.
 const MAX_FILES: usize = 3;
@@ -29,7 +29,7 @@ const MAX_FILES: usize = 3;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress(
     /// By a digest of the path, which would give the home folder away. Newest last.
-    Vec<(u64, Cursor)>,
+    Vec<(u64, ReadPosition)>,
 );
 
 impl Progress {

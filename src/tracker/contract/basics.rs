@@ -8,8 +8,9 @@ use test_forge::{OWNER, TEAMMATE};
 use super::each_backend;
 use super::fixture::{Fixture, create, draft};
 use crate::error::Kind;
+use crate::model::{Account, IssueChange, NewIssue, Query};
+use crate::tracker::Visibility;
 use crate::tracker::http::PAGE_SIZE;
-use crate::tracker::{Account, IssueChange, NewIssue, Query, Visibility};
 
 const AWKWARD: &str = "café 次 ✓ & a=b+c %20 \"x\"\n\n```\n{{x}} --> \\n\n```\n\n### End";
 

@@ -9,7 +9,7 @@ use test_forge::{ALWAYS, Fault, Forge, OWNER, On, STRANGER, TEAMMATE};
 use super::each_loopback;
 use super::fixture::{Fixture, create, draft};
 use crate::error::Kind;
-use crate::tracker::{Account, IssueChange, NewIssue};
+use crate::model::{Account, IssueChange, NewIssue};
 
 /// Long enough that requests sent together overlap on a busy machine.
 const DELAY: Duration = Duration::from_millis(400);

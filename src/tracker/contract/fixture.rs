@@ -7,12 +7,13 @@ use serde_json::json;
 use tempfile::TempDir;
 use test_forge::{Forge, Gitea, OWNER, Visibility};
 
-use crate::clock::Deadline;
+use crate::model::{Account, Issue, IssueId, NewIssue, Remote, Service};
+use crate::system::clock::Deadline;
+use crate::tracker::cache::Cache;
 use crate::tracker::http::{Api, Network};
-use crate::tracker::memo::Memo;
 use crate::tracker::remotes::adapter;
 use crate::tracker::token::{Lookup, Token, TokenSource};
-use crate::tracker::{Account, Issue, IssueId, Markdown, NewIssue, Remote, Service, Tracker};
+use crate::tracker::{Markdown, Tracker};
 
 pub const PATIENT: Duration = Duration::from_mins(2);
 
@@ -93,9 +94,9 @@ impl Fixture {
 
     pub fn open(&self, remote: &Remote, token: &str, limit: Duration) -> Arc<dyn Tracker> {
         let network = Network::new(Deadline::after(limit), false, false, None);
-        let memo = Memo::new(Some(self.folder.path().join("cache")));
+        let cache = Cache::new(Some(self.folder.path().join("cache")));
         let token = Token::new(TokenSource::Input, token);
-        let api = Api::new(network.into(), remote.api.clone(), memo, || {
+        let api = Api::new(network.into(), remote.api.clone(), cache, || {
             Lookup::of(token)
         });
         adapter(api.into(), remote)

@@ -7,11 +7,12 @@ use test_forge::{GHOST, OWNER, STRANGER, TEAMMATE};
 
 use super::fixture::{Fixture, PATIENT, create, draft};
 use super::{each_loopback, each_server};
-use crate::clock::Deadline;
 use crate::config::Config;
 use crate::error::Kind;
-use crate::parallel::each;
-use crate::tracker::{Account, IssueChange, Locator, Place, Query, Remote, Site};
+use crate::model::{Account, IssueChange, Place, Query, Remote};
+use crate::system::clock::Deadline;
+use crate::system::parallel::each;
+use crate::tracker::{Locator, Site};
 
 #[apply(each_loopback)]
 fn nulls_and_web_edits_read_as_plain_text(fixture: Fixture) {

@@ -7,7 +7,8 @@ use test_forge::{OWNER, READER, STRANGER, TEAMMATE};
 use super::each_server;
 use super::fixture::{Fixture, create, draft};
 use crate::error::Kind;
-use crate::tracker::{Account, IssueChange, NewIssue, Place, Remote, Tracker, Visibility};
+use crate::model::{Account, IssueChange, NewIssue, Place, Remote};
+use crate::tracker::{Tracker, Visibility};
 
 /// `team` and `own` are parts of writers' names, which a search would match.
 fn writers(tracker: &dyn Tracker, among: &[&'static str]) -> Vec<&'static str> {

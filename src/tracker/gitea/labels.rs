@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Gitea;
 use super::wire::Label;
 use crate::error::Result;
-use crate::parallel::each;
+use crate::system::parallel::each;
 use crate::tracker::http::{PAGE_SIZE, all_pages};
 use crate::tracker::rest::Rest;
 

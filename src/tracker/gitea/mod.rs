@@ -10,13 +10,13 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::http::{Api, PAGE_SIZE, Page, Reply, all_pages};
-use super::rest::{self, ProjectState, Rest, User, encode, with_query};
-use super::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, Limits, NewIssue, Project,
-    Query, Remote, Tracker,
-};
+use super::rest::{ProjectState, Rest, User, encode, with_query};
+use super::{ProjectInfo, Tracker, Traits, rest};
 use crate::error::{Kind, Result};
-use crate::parallel::{both, each};
+use crate::model::{
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Query, Remote,
+};
+use crate::system::parallel::{both, each};
 
 pub struct Gitea {
     api: Arc<Api>,
@@ -168,12 +168,9 @@ impl Rest for Gitea {
 }
 
 impl Tracker for Gitea {
-    fn limits(&self) -> Limits {
+    fn traits(&self) -> Traits {
         // Many servers are one small machine with SQLite.
-        Limits {
-            comments: None,
-            parallel: 4,
-        }
+        Traits::server(None, 4)
     }
 
     fn me(&self) -> Result<Option<Account>> {
@@ -181,7 +178,7 @@ impl Tracker for Gitea {
         Ok(user.and_then(|user| user.account()))
     }
 
-    fn project(&self) -> Result<Project> {
+    fn project(&self) -> Result<ProjectInfo> {
         Ok(self.state()?.project)
     }
 

@@ -4,8 +4,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::model::{Account, CommentId, Remote};
+use crate::tracker;
 use crate::tracker::rest::{ProjectState, User, address, body, nullable};
-use crate::tracker::{self, Account, CommentId, Project, Remote, Visibility};
+use crate::tracker::{ProjectInfo, Visibility};
 
 #[derive(Deserialize)]
 struct Owner {
@@ -33,7 +35,7 @@ impl From<Repository> for ProjectState {
             _ => Visibility::Public,
         };
         Self {
-            project: Project {
+            project: ProjectInfo {
                 path: wire.full_name.to_lowercase(),
                 visibility,
                 default_branch: wire.default_branch,

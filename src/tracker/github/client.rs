@@ -14,15 +14,15 @@ use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::tracker::http::{Api, Reply, Request};
+use crate::tracker::http::{Api, HttpRequest, Reply};
 
-pub struct Client {
+pub struct GitHubClient {
     pub api: Arc<Api>,
     /// Built on first use, as it needs the runtime.
     octocrab: OnceLock<Result<Octocrab>>,
 }
 
-impl Client {
+impl GitHubClient {
     pub fn new(api: Arc<Api>) -> Self {
         Self {
             api,
@@ -73,7 +73,7 @@ fn build(api: &Arc<Api>) -> Result<Octocrab> {
         async move {
             let (head, body) = request.into_parts();
             let body = body.collect().await.map_err(|cause| unwrap(&api, cause))?;
-            let reply = api.send_async(Request::from_parts(head, body.to_bytes()));
+            let reply = api.send_async(HttpRequest::from_parts(head, body.to_bytes()));
             Ok::<_, Error>(reply.await?.map(Full::new))
         }
     });

@@ -8,24 +8,24 @@ use std::sync::Arc;
 use http::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 
-use self::client::Client;
+use self::client::GitHubClient;
 use super::http::{Api, PAGE_SIZE, all_pages};
-use super::rest::{self, ProjectState, Rest, User, encode, with_query};
-use super::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, Limits, NewIssue, Project,
-    Query, Remote, Tracker,
-};
+use super::rest::{ProjectState, Rest, User, encode, with_query};
+use super::{ProjectInfo, Tracker, Traits, rest};
 use crate::error::Result;
-use crate::parallel::each;
+use crate::model::{
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Query, Remote,
+};
+use crate::system::parallel::each;
 
 pub struct GitHub {
-    client: Client,
+    client: GitHubClient,
     remote: Remote,
 }
 
 /// One request of an update. Labels and assignees have routes of their own,
 /// which leave alone what others set meanwhile.
-enum Edit<'a> {
+enum IssueEdit<'a> {
     Fields(Map<String, Value>),
     AddLabels(&'a [String]),
     RemoveLabel(&'a str),
@@ -35,7 +35,7 @@ enum Edit<'a> {
 impl GitHub {
     pub fn new(api: Arc<Api>, remote: Remote) -> Self {
         Self {
-            client: Client::new(api),
+            client: GitHubClient::new(api),
             remote,
         }
     }
@@ -48,22 +48,22 @@ impl GitHub {
         Ok(self.route(&format!("/issues/{}{rest}", self.number(id)?)))
     }
 
-    fn apply(&self, id: &IssueId, edit: Edit<'_>) -> Result<()> {
+    fn apply(&self, id: &IssueId, edit: IssueEdit<'_>) -> Result<()> {
         let send = |method, rest: &str, body: Option<Value>| {
             let route = self.issue_route(id, rest)?;
             self.client.send(method, &route, body.as_ref())
         };
         let reply = match edit {
-            Edit::Fields(fields) => {
+            IssueEdit::Fields(fields) => {
                 return self.check(&send(Method::PATCH, "", Some(fields.into()))?, Some(id));
             }
-            Edit::AddLabels(names) => {
+            IssueEdit::AddLabels(names) => {
                 send(Method::POST, "/labels", Some(json!({ "labels": names })))
             }
-            Edit::RemoveLabel(name) => {
+            IssueEdit::RemoveLabel(name) => {
                 send(Method::DELETE, &format!("/labels/{}", encode(name)), None)
             }
-            Edit::Assignee(method, who) => {
+            IssueEdit::Assignee(method, who) => {
                 send(method, "/assignees", Some(json!({ "assignees": [who] })))
             }
         };
@@ -87,11 +87,8 @@ impl Rest for GitHub {
 }
 
 impl Tracker for GitHub {
-    fn limits(&self) -> Limits {
-        Limits {
-            comments: Some(2500),
-            parallel: 8,
-        }
+    fn traits(&self) -> Traits {
+        Traits::server(Some(2500), 8)
     }
 
     fn me(&self) -> Result<Option<Account>> {
@@ -99,7 +96,7 @@ impl Tracker for GitHub {
         Ok(user.and_then(|user| user.account()))
     }
 
-    fn project(&self) -> Result<Project> {
+    fn project(&self) -> Result<ProjectInfo> {
         Ok(self.state()?.project)
     }
 
@@ -174,15 +171,15 @@ impl Tracker for GitHub {
         let removals = change.remove_labels.iter();
         let unassign = change.unassign.as_ref();
         let edits = [
-            (!fields.is_empty()).then_some(Edit::Fields(fields)),
-            (!change.add_labels.is_empty()).then_some(Edit::AddLabels(&change.add_labels)),
-            (change.assign.as_ref()).map(|who| Edit::Assignee(Method::POST, who)),
+            (!fields.is_empty()).then_some(IssueEdit::Fields(fields)),
+            (!change.add_labels.is_empty()).then_some(IssueEdit::AddLabels(&change.add_labels)),
+            (change.assign.as_ref()).map(|who| IssueEdit::Assignee(Method::POST, who)),
             unassign
                 .filter(|_| change.unassign != change.assign)
-                .map(|who| Edit::Assignee(Method::DELETE, who)),
+                .map(|who| IssueEdit::Assignee(Method::DELETE, who)),
         ];
         let edits = edits.into_iter().flatten();
-        let edits = edits.chain(removals.map(|name| Edit::RemoveLabel(name)));
+        let edits = edits.chain(removals.map(|name| IssueEdit::RemoveLabel(name)));
         each(edits, |edit| self.apply(&issue.at.id, edit))
             .into_iter()
             .collect()

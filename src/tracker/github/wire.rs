@@ -5,8 +5,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::model::{CommentId, Remote};
+use crate::tracker;
 use crate::tracker::rest::{ProjectState, User, address, body, nullable};
-use crate::tracker::{self, CommentId, Project, Remote, Visibility};
+use crate::tracker::{ProjectInfo, Visibility};
 
 #[derive(Deserialize)]
 pub struct Repository {
@@ -27,7 +29,7 @@ impl From<Repository> for ProjectState {
             _ => Visibility::Public,
         };
         Self {
-            project: Project {
+            project: ProjectInfo {
                 path: wire.full_name.to_lowercase(),
                 visibility,
                 default_branch: wire.default_branch,

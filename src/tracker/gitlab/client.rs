@@ -26,9 +26,9 @@ impl<E: Endpoint, F: std::fmt::Display> Built for std::result::Result<E, F> {
     }
 }
 
-pub struct Client(pub Arc<Api>);
+pub struct GitLabClient(pub Arc<Api>);
 
-impl Client {
+impl GitLabClient {
     pub fn send(&self, endpoint: impl Built) -> Result<Reply> {
         self.send_with(endpoint, &[])
     }
@@ -44,7 +44,7 @@ impl Client {
     }
 }
 
-impl RestClient for Client {
+impl RestClient for GitLabClient {
     type Error = Error;
 
     fn rest_endpoint(&self, endpoint: &str) -> ApiResult<Url> {
@@ -52,7 +52,7 @@ impl RestClient for Client {
     }
 }
 
-impl api::Client for Client {
+impl api::Client for GitLabClient {
     fn rest(&self, head: http::request::Builder, body: Vec<u8>) -> ApiResult<Reply> {
         let request = self.0.request(head, body);
         request
@@ -68,8 +68,8 @@ struct Whole<'a, E> {
     more: &'a [(&'a str, String)],
 }
 
-impl<E: Endpoint> Query<Reply, Client> for Whole<'_, E> {
-    fn query(&self, client: &Client) -> ApiResult<Reply> {
+impl<E: Endpoint> Query<Reply, GitLabClient> for Whole<'_, E> {
+    fn query(&self, client: &GitLabClient) -> ApiResult<Reply> {
         let mut url = client.rest_endpoint(&self.endpoint.endpoint())?;
         let mut parameters = self.endpoint.parameters();
         for (name, value) in self.more {

@@ -17,30 +17,30 @@ use gitlab::api::projects::issues::{
 use gitlab::api::{projects, users};
 use http::StatusCode;
 
-use self::client::Client;
+use self::client::GitLabClient;
 use self::quick_actions::defuse;
 use super::http::{Api, PAGE_SIZE, Page, all_pages};
-use super::rest::{self, ProjectState, Rest, User};
+use super::rest::{ProjectState, Rest, User};
 use super::site::Site;
-use super::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, Limits, NewIssue, Project,
-    Query, Remote, Tracker,
-};
+use super::{ProjectInfo, Tracker, Traits, rest};
 use crate::error::{Error, Kind, Result};
+use crate::model::{
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Query, Remote,
+};
 
 /// Notes have no `since`, so a read from a cursor tries this many of the newest first.
 const RECENT_NOTES: usize = 20;
 const MOST_MOVES: usize = 5;
 
 pub struct GitLab {
-    client: Client,
+    client: GitLabClient,
     remote: Remote,
 }
 
 impl GitLab {
     pub fn new(api: Arc<Api>, remote: Remote) -> Self {
         Self {
-            client: Client(api),
+            client: GitLabClient(api),
             remote,
         }
     }
@@ -119,11 +119,8 @@ impl Rest for GitLab {
 }
 
 impl Tracker for GitLab {
-    fn limits(&self) -> Limits {
-        Limits {
-            comments: Some(5000),
-            parallel: 8,
-        }
+    fn traits(&self) -> Traits {
+        Traits::server(Some(5000), 8)
     }
 
     fn me(&self) -> Result<Option<Account>> {
@@ -133,7 +130,7 @@ impl Tracker for GitLab {
         Ok(user.and_then(|user| user.account()))
     }
 
-    fn project(&self) -> Result<Project> {
+    fn project(&self) -> Result<ProjectInfo> {
         Ok(self.state()?.project)
     }
 

@@ -10,7 +10,7 @@ use gitlab::api::users::Users;
 
 use super::{GitLab, page_of, wire};
 use crate::error::Result;
-use crate::tracker::Account;
+use crate::model::Account;
 use crate::tracker::http::{PAGE_SIZE, Page, Reply, all_pages};
 use crate::tracker::rest::{Rest, User};
 
@@ -66,10 +66,10 @@ impl GitLab {
 
     /// Notes the ids in a reply, which saves a round trip when one is assigned.
     pub(super) fn remember_ids(&self, users: &[User]) -> Result<()> {
-        let memo = self.api().memo()?.within("user ids");
+        let cache = self.api().cache()?.within("user ids");
         for (account, id) in users.iter().filter_map(|user| user.account().zip(user.id)) {
-            if memo.get(account.as_str()) != Some(id) {
-                memo.put(account.as_str(), &id, ID_LIFE);
+            if cache.get(account.as_str()) != Some(id) {
+                cache.put(account.as_str(), &id, ID_LIFE);
             }
         }
         Ok(())
@@ -77,10 +77,10 @@ impl GitLab {
 
     /// Returns the ids of those of `accounts` that exist.
     pub(super) fn ids(&self, accounts: &[Account]) -> Result<Vec<u64>> {
-        let memo = self.api().memo()?.within("user ids");
+        let cache = self.api().cache()?.within("user ids");
         let mut ids = Vec::new();
         for account in accounts {
-            if let Some(id) = memo.get(account.as_str()) {
+            if let Some(id) = cache.get(account.as_str()) {
                 ids.push(id);
                 continue;
             }

@@ -3,8 +3,10 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use crate::model::{Account, CommentId, Remote};
+use crate::tracker;
+use crate::tracker::Visibility;
 use crate::tracker::rest::{ProjectState, User, address, body, nullable};
-use crate::tracker::{self, Account, CommentId, Remote, Visibility};
 
 #[derive(Deserialize)]
 pub struct Project {
@@ -27,7 +29,7 @@ impl From<Project> for ProjectState {
             _ => Visibility::Public,
         };
         Self {
-            project: tracker::Project {
+            project: tracker::ProjectInfo {
                 path: wire.path_with_namespace.to_lowercase(),
                 visibility,
                 default_branch: wire.default_branch,

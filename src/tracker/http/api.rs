@@ -13,9 +13,9 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::{Network, Reply, Request, rate_limit, refusal};
+use super::{HttpRequest, Network, Reply, rate_limit, refusal};
 use crate::error::{Error, Kind, Result};
-use crate::tracker::memo::Memo;
+use crate::tracker::cache::Cache;
 use crate::tracker::site::Site;
 use crate::tracker::token::{Lookup, Token};
 
@@ -28,7 +28,7 @@ const PAUSE_KEY: &str = "rate limit";
 pub struct Api {
     network: Arc<Network>,
     root: Url,
-    memo: Memo,
+    cache: Cache,
     lookup: LazyLock<Lookup, Box<dyn FnOnce() -> Lookup + Send>>,
 }
 
@@ -37,13 +37,13 @@ impl Api {
     pub fn new(
         network: Arc<Network>,
         root: Url,
-        memo: Memo,
+        cache: Cache,
         lookup: impl FnOnce() -> Lookup + Send + 'static,
     ) -> Self {
         Self {
             network,
             root,
-            memo,
+            cache,
             lookup: LazyLock::new(Box::new(lookup)),
         }
     }
@@ -71,9 +71,9 @@ impl Api {
     }
 
     /// Returns what is remembered for this token on this server.
-    pub fn memo(&self) -> Result<Memo> {
+    pub fn cache(&self) -> Result<Cache> {
         let secret = self.token()?.map_or("", Token::expose);
-        Ok(self.memo.within(self.root.as_str()).within(secret))
+        Ok(self.cache.within(self.root.as_str()).within(secret))
     }
 
     fn token(&self) -> Result<Option<&Token>> {
@@ -91,11 +91,11 @@ impl Api {
 
     /// Sends `request`. The reply is a success, or a refusal whose meaning
     /// depends on what was asked: see [`Self::refusal`].
-    pub fn send(&self, request: Request) -> Result<Reply> {
+    pub fn send(&self, request: HttpRequest) -> Result<Reply> {
         self.block_on(self.send_async(request))
     }
 
-    pub async fn send_async(&self, mut request: Request) -> Result<Reply> {
+    pub async fn send_async(&self, mut request: HttpRequest) -> Result<Reply> {
         let is_read = request.method() == Method::GET;
         match self.token()? {
             Some(token) => drop(request.headers_mut().insert(AUTHORIZATION, token.header()?)),
@@ -111,13 +111,13 @@ impl Api {
         }
     }
 
-    async fn attempt(&self, request: &Request) -> Result<Reply> {
+    async fn attempt(&self, request: &HttpRequest) -> Result<Reply> {
         self.respect_rate_limit().await?;
         let reply = self.follow(request).await?;
         let limited = rate_limit::is_refusal(&reply);
         if let Some(wait) = rate_limit::wait(&reply, Timestamp::now()) {
             let until = Timestamp::now().saturating_add(wait).ok();
-            self.memo()?.put(PAUSE_KEY, &until, wait);
+            self.cache()?.put(PAUSE_KEY, &until, wait);
             if limited {
                 return Err(self.rate_limited(wait));
             }
@@ -130,7 +130,7 @@ impl Api {
 
     /// Honours a wait that the server asked of any process with this token.
     async fn respect_rate_limit(&self) -> Result<()> {
-        let Some(until) = self.memo()?.get::<Timestamp>(PAUSE_KEY) else {
+        let Some(until) = self.cache()?.get::<Timestamp>(PAUSE_KEY) else {
             return Ok(());
         };
         let wait = Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
@@ -146,7 +146,7 @@ impl Api {
     }
 
     /// Follows redirects with the same method and body, as after a rename.
-    async fn follow(&self, request: &Request) -> Result<Reply> {
+    async fn follow(&self, request: &HttpRequest) -> Result<Reply> {
         let mut target = Url::parse(&request.uri().to_string()).ok();
         for _ in 0..=MOST_REDIRECTS {
             let url = self.own(target)?;
@@ -195,7 +195,7 @@ impl Api {
     }
 
     /// Builds a request from its parts, for clients that hand them over unchecked.
-    pub fn request(&self, head: http::request::Builder, body: Vec<u8>) -> Result<Request> {
+    pub fn request(&self, head: http::request::Builder, body: Vec<u8>) -> Result<HttpRequest> {
         head.body(Bytes::from(body))
             .map_err(|cause| self.unsendable(&cause))
     }

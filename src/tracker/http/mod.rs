@@ -10,12 +10,12 @@ mod rate_limit;
 mod refusal;
 
 pub use api::Api;
-pub use network::{Log, Network, is_loopback};
+pub use network::{Network, RequestLog, is_loopback};
 pub use pages::{PAGE_SIZE, Page, all_pages, pages_until};
 pub use refusal::is_denial;
 
 /// A request with its whole body.
-pub type Request = http::Request<bytes::Bytes>;
+pub type HttpRequest = http::Request<bytes::Bytes>;
 
 /// A reply with its whole body.
 pub type Reply = http::Response<bytes::Bytes>;

@@ -12,14 +12,14 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 use url::{Host, Url};
 
-use super::{Reply, Request};
-use crate::clock::Deadline;
+use super::{HttpRequest, Reply};
 use crate::error::{Error, Kind, Result};
+use crate::system::clock::Deadline;
 use crate::text::{one_line, printable};
 use crate::tracker::site::Site;
 
 /// Receives one line for each request. It never holds a header or a body.
-pub type Log = Arc<dyn Fn(&str) + Send + Sync>;
+pub type RequestLog = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// GitHub allows 100 requests at once, shared by all of a user's programs.
 pub const MOST_AT_ONCE: usize = 32;
@@ -39,7 +39,7 @@ pub struct Network {
     deadline: Deadline,
     offline: bool,
     allow_http: bool,
-    log: Option<Log>,
+    log: Option<RequestLog>,
     permits: Semaphore,
     /// For plain HTTP on this machine: no certificates to load, and no proxy to show a token to.
     loopback: OnceLock<Result<Client>>,
@@ -47,7 +47,12 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn new(deadline: Deadline, offline: bool, allow_http: bool, log: Option<Log>) -> Self {
+    pub fn new(
+        deadline: Deadline,
+        offline: bool,
+        allow_http: bool,
+        log: Option<RequestLog>,
+    ) -> Self {
         Self {
             deadline,
             offline,
@@ -101,7 +106,7 @@ impl Network {
     }
 
     /// Sends `request` to `url` once, and follows no redirect.
-    pub async fn exchange(&self, url: &Url, request: &Request) -> Result<Reply> {
+    pub async fn exchange(&self, url: &Url, request: &HttpRequest) -> Result<Reply> {
         self.permit(url)?;
         let client = self.client(url)?;
         let _permit = self.permits.acquire().await;
@@ -166,7 +171,7 @@ fn with_private_roots(builder: ClientBuilder) -> Result<ClientBuilder> {
     Ok(builder.tls_certs_merge(roots))
 }
 
-async fn transfer(client: &Client, url: &Url, request: &Request) -> Result<Reply> {
+async fn transfer(client: &Client, url: &Url, request: &HttpRequest) -> Result<Reply> {
     let response = client
         .request(request.method().clone(), url.clone())
         .headers(request.headers().clone())

@@ -8,7 +8,7 @@ use http::header::LINK;
 use super::Reply;
 use super::network::MOST_AT_ONCE;
 use crate::error::{Error, Kind, Result};
-use crate::parallel::each;
+use crate::system::parallel::each;
 
 /// The most that GitHub and GitLab put on a page. Gitea lowers it to its own cap.
 pub const PAGE_SIZE: usize = 100;

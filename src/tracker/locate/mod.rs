@@ -18,12 +18,12 @@ pub use self::parse::project_path;
 use self::parse::{GitHost, GitUrl, Id, IssuePage};
 use super::http::{Network, is_loopback};
 use super::site::Site;
-use super::token::Standing;
-use super::{IssueRef, Place, Remote, Service};
-use crate::child;
-use crate::clock::Deadline;
+use super::token::HostRelation;
 use crate::config::Config;
 use crate::error::{Error, Kind, Result};
+use crate::model::{IssueRef, Place, Remote, Service};
+use crate::system::child;
+use crate::system::clock::Deadline;
 use crate::text::printable;
 
 const SSH_LIMIT: Duration = Duration::from_secs(2);
@@ -140,13 +140,13 @@ impl Locator {
     }
 
     /// Returns how the user has come to talk to `api`, which decides the tokens that it gets.
-    pub(super) fn standing(&self, api: &Url) -> Standing {
+    pub(super) fn relation(&self, api: &Url) -> HostRelation {
         if !self.is_home(&Site::of(api)) {
-            Standing::Other
+            HostRelation::Other
         } else if self.api_url.is_some() {
-            Standing::Configured
+            HostRelation::Configured
         } else {
-            Standing::Origin
+            HostRelation::Origin
         }
     }
 

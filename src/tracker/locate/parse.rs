@@ -4,9 +4,9 @@ use gix_url::Scheme;
 use url::Url;
 
 use crate::error::{Error, Kind, Result};
+use crate::model::{IssueId, Service};
 use crate::text::{clip, one_line, printable};
 use crate::tracker::site::Site;
-use crate::tracker::{IssueId, Service};
 
 /// What a user wrote to name an issue.
 #[derive(Debug, PartialEq, Eq)]

@@ -4,9 +4,9 @@ use serde_json::Value;
 use url::Url;
 
 use crate::error::{Error, Kind, Result};
-use crate::parallel::each;
-use crate::tracker::Service;
-use crate::tracker::http::{Network, Reply, Request};
+use crate::model::Service;
+use crate::system::parallel::each;
+use crate::tracker::http::{HttpRequest, Network, Reply};
 use crate::tracker::site::Site;
 
 /// Tries the three APIs at once. Each gives itself away even to a stranger.
@@ -14,7 +14,7 @@ pub fn service(network: &Network, site: &Site) -> Result<Service> {
     let services = [Service::GitHub, Service::GitLab, Service::Gitea];
     let answers = each(services, |service| {
         let url = route(site, service);
-        let reply = network.block_on(network.exchange(&url, &Request::default()))?;
+        let reply = network.block_on(network.exchange(&url, &HttpRequest::default()))?;
         Ok(is_from(service, &reply).then_some(service))
     });
     if let Some(service) = answers.iter().flatten().flatten().next() {

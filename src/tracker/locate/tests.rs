@@ -197,15 +197,15 @@ proptest! {
 }
 
 #[rstest]
-#[case("github https://a.test/api/v3", Standing::Configured)]
-#[case::a_service_names_no_host("github", Standing::Origin)]
-#[case("", Standing::Origin)]
-#[case("github https://b.test/api/v3", Standing::Other)]
-#[case("github https://a.test:8443/api/v3", Standing::Other)]
-fn only_api_url_vouches_for_origins_server(#[case] settings: &str, #[case] standing: Standing) {
+#[case("github https://a.test/api/v3", HostRelation::Configured)]
+#[case::a_service_names_no_host("github", HostRelation::Origin)]
+#[case("", HostRelation::Origin)]
+#[case("github https://b.test/api/v3", HostRelation::Other)]
+#[case("github https://a.test:8443/api/v3", HostRelation::Other)]
+fn only_api_url_vouches_for_origins_server(#[case] settings: &str, #[case] relation: HostRelation) {
     let api = "https://a.test/api/v3".parse().unwrap();
     assert_eq!(
-        locator(settings, "https://a.test/o/r").standing(&api),
-        standing
+        locator(settings, "https://a.test/o/r").relation(&api),
+        relation
     );
 }

@@ -16,9 +16,10 @@ use std::time::{Duration, SystemTime};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::publish::Staged;
-use crate::disk::{self, Durability};
+use super::publish::StagedFile;
 use crate::error::Result;
+use crate::system::disk;
+use crate::system::disk::Durability;
 
 /// With fewer entries, listing the folder is as quick as reading a summary.
 pub const LARGE: usize = 64;
@@ -111,7 +112,7 @@ impl<'a> Cache<'a> {
     }
 
     /// Publishes `staged`, and has `amend` make the same change to the summary.
-    pub fn publish<T>(&self, staged: Staged, amend: impl FnOnce(&mut T)) -> Result<()>
+    pub fn publish<T>(&self, staged: StagedFile, amend: impl FnOnce(&mut T)) -> Result<()>
     where
         T: Serialize + DeserializeOwned,
     {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ISSUE_FILE, Markdown, modified};
 use crate::error::Result;
-use crate::tracker::{Account, Comment, CommentId, Cursor, IssueId};
+use crate::model::{Account, Comment, CommentId, Cursor, IssueId};
 
 /// How many of the newest names a large folder's summary keeps.
 const RECENT: usize = 32;
@@ -25,12 +25,12 @@ const LAST_TIME: Timestamp = Timestamp::constant(221_845_392_000, 0);
 
 /// A comment's file. The fields' order is the comments' order.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
+struct CommentFile {
     created: Timestamp,
     name: String,
 }
 
-impl Entry {
+impl CommentFile {
     fn of(folder: &Path, name: String) -> Option<Self> {
         let created = match time_in(&name) {
             Some(time) => time,
@@ -109,7 +109,7 @@ struct Tail {
 }
 
 impl Tail {
-    fn of(entries: &[Entry]) -> Self {
+    fn of(entries: &[CommentFile]) -> Self {
         let names = entries.iter().map(|entry| entry.name.clone());
         let (recent, by_hand) = names.partition(|name| time_in(name).is_some());
         let mut tail = Self { recent, by_hand };
@@ -123,17 +123,19 @@ impl Tail {
     }
 
     /// Returns the last entries of the folder, with none missing between them.
-    fn entries(self, folder: &Path) -> Vec<Entry> {
+    fn entries(self, folder: &Path) -> Vec<CommentFile> {
         let start = self.recent.first().cloned();
-        let start = start.and_then(|name| Entry::of(folder, name));
+        let start = start.and_then(|name| CommentFile::of(folder, name));
         let mut entries = sorted(folder, self.recent.into_iter().chain(self.by_hand));
         entries.retain(|entry| Some(entry) >= start.as_ref());
         entries
     }
 }
 
-fn sorted(folder: &Path, names: impl Iterator<Item = String>) -> Vec<Entry> {
-    let mut entries: Vec<_> = names.filter_map(|name| Entry::of(folder, name)).collect();
+fn sorted(folder: &Path, names: impl Iterator<Item = String>) -> Vec<CommentFile> {
+    let mut entries: Vec<_> = names
+        .filter_map(|name| CommentFile::of(folder, name))
+        .collect();
     entries.sort();
     entries
 }
@@ -142,7 +144,7 @@ impl Markdown {
     /// Returns an issue's last readable comment, without reading the others.
     pub fn newest_comment(&self, id: &IssueId) -> Result<Option<Comment>> {
         let folder = self.folder(id)?;
-        let newest = |entries: Vec<Entry>| {
+        let newest = |entries: Vec<CommentFile>| {
             let mut entries = entries.into_iter().rev();
             entries.find_map(|entry| self.read_comment(&folder, entry))
         };
@@ -159,14 +161,14 @@ impl Markdown {
     ) -> Result<Vec<Comment>> {
         let start = from.map(|cursor| {
             // An edit moves a hand-made file to the end, which must not hide what followed it.
-            let now = Entry::of(folder, cursor.id.0.clone());
-            Entry {
+            let now = CommentFile::of(folder, cursor.id.0.clone());
+            CommentFile {
                 created: now.map_or(cursor.created, |now| now.created.min(cursor.created)),
                 name: cursor.id.0.clone(),
             }
         });
         let reaches =
-            |entries: &Vec<Entry>| !entries.is_empty() && entries.first() <= start.as_ref();
+            |entries: &Vec<CommentFile>| !entries.is_empty() && entries.first() <= start.as_ref();
         let entries = match self.last_entries(folder).filter(reaches) {
             Some(entries) => entries,
             None => self.all_entries(folder)?,
@@ -184,7 +186,7 @@ impl Markdown {
             Some(entries) => entries,
             None => self.all_entries(folder)?,
         };
-        let entry = Entry::after(entries.last(), &self.me);
+        let entry = CommentFile::after(entries.last(), &self.me);
         let staged = self.stage_file(&lock, &folder.join(&entry.name), &body)?;
         self.cache(folder).publish(staged, |tail: &mut Tail| {
             tail.recent.push(entry.name.clone());
@@ -193,16 +195,16 @@ impl Markdown {
         Ok(entry.comment(folder, body))
     }
 
-    fn read_comment(&self, folder: &Path, entry: Entry) -> Option<Comment> {
+    fn read_comment(&self, folder: &Path, entry: CommentFile) -> Option<Comment> {
         let body = self.read_or_warn(&folder.join(&entry.name))?;
         Some(entry.comment(folder, body))
     }
 
-    fn last_entries(&self, folder: &Path) -> Option<Vec<Entry>> {
+    fn last_entries(&self, folder: &Path) -> Option<Vec<CommentFile>> {
         Some(self.cache(folder).load::<Tail>()?.entries(folder))
     }
 
-    fn all_entries(&self, folder: &Path) -> Result<Vec<Entry>> {
+    fn all_entries(&self, folder: &Path) -> Result<Vec<CommentFile>> {
         let cache = self.cache(folder);
         let (names, stamp) = cache.list()?;
         let entries = sorted(folder, names.into_iter().filter(|name| is_comment(name)));

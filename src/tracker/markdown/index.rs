@@ -10,10 +10,11 @@ use std::collections::BinaryHeap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::publish::Staged;
+use super::publish::StagedFile;
 use super::{ISSUE_FILE, Markdown};
 use crate::error::{Kind, Result};
-use crate::tracker::{Account, Issue, IssueId, Query, Tracker};
+use crate::model::{Account, Issue, IssueId, Query};
+use crate::tracker::Tracker;
 
 /// A query is broad if it wants more than one issue in this many.
 const BROAD: usize = 4;
@@ -129,7 +130,7 @@ impl Markdown {
     }
 
     /// Publishes a new or changed `issue.md`, and keeps the index true.
-    pub(super) fn publish_issue(&self, staged: Staged, issue: &Issue) -> Result<()> {
+    pub(super) fn publish_issue(&self, staged: StagedFile, issue: &Issue) -> Result<()> {
         self.cache(&self.issues_dir)
             .publish(staged, |index: &mut Index| index.replace(issue))
     }

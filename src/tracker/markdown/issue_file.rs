@@ -8,8 +8,8 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::{ISSUE_FILE, modified, storable};
+use crate::model::{Account, Issue, IssueChange, IssueId, IssueRef, NewIssue};
 use crate::text::one_line;
-use crate::tracker::{Account, Issue, IssueChange, IssueId, IssueRef, NewIssue};
 
 const FENCE: &str = "---\n";
 

@@ -26,13 +26,13 @@ use jiff::Timestamp;
 
 use self::cache::Cache;
 use self::issue_file::IssueFile;
-use super::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, Limits, NewIssue, Project,
-    Query, Tracker, Visibility,
-};
-use crate::clock::Deadline;
-use crate::disk::Lock;
+use super::{ProjectInfo, Tracker, Traits, Visibility};
 use crate::error::{Error, Kind, Result};
+use crate::model::{
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Query,
+};
+use crate::system::clock::Deadline;
+use crate::system::disk::Lock;
 use crate::text;
 
 /// The file with an issue's title, body and labels. Every other `.md` file is a comment.
@@ -144,10 +144,14 @@ fn modified(path: &Path) -> Option<Timestamp> {
 }
 
 impl Tracker for Markdown {
-    fn limits(&self) -> Limits {
-        Limits {
-            comments: None,
+    fn traits(&self) -> Traits {
+        Traits {
+            comment_cap: None,
             parallel: 1,
+            is_remote: false,
+            uses_keys: true,
+            is_shared: false,
+            can_cut_short: true,
         }
     }
 
@@ -155,8 +159,8 @@ impl Tracker for Markdown {
         Ok(Some(self.me.clone()))
     }
 
-    fn project(&self) -> Result<Project> {
-        Ok(Project {
+    fn project(&self) -> Result<ProjectInfo> {
+        Ok(ProjectInfo {
             path: "local".to_owned(),
             visibility: Visibility::Private,
             default_branch: None,

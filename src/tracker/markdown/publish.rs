@@ -9,20 +9,21 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::Markdown;
-use crate::disk::{self, Durability, Lock};
 use crate::error::{Error, Result};
+use crate::system::disk;
+use crate::system::disk::{Durability, Lock};
 
 /// Hidden, for when it has to be beside the issues.
 const STAGE: &str = ".markdown-stage";
 
 /// A finished file or folder that is not in its place yet.
 #[derive(Debug)]
-pub struct Staged {
+pub struct StagedFile {
     stage: PathBuf,
     target: PathBuf,
 }
 
-impl Staged {
+impl StagedFile {
     /// Shows it to readers. This is one system call.
     pub fn rename(&self) -> Result<()> {
         fs::rename(&self.stage, &self.target).map_err(|cause| self.failed(&cause))
@@ -39,7 +40,7 @@ impl Staged {
 }
 
 impl Markdown {
-    pub(super) fn stage_file(&self, _: &Lock, target: &Path, text: &str) -> Result<Staged> {
+    pub(super) fn stage_file(&self, _: &Lock, target: &Path, text: &str) -> Result<StagedFile> {
         self.stage(target, |stage| write_flushed(stage, text))
     }
 
@@ -50,7 +51,7 @@ impl Markdown {
         target: &Path,
         name: &str,
         text: &str,
-    ) -> Result<Staged> {
+    ) -> Result<StagedFile> {
         self.stage(target, |stage| {
             disk::create_dir(stage, Durability::Cache)?;
             write_flushed(&stage.join(name), text)?;
@@ -72,7 +73,7 @@ impl Markdown {
         attempt().map_err(|cause| Error::io("remove", target, &cause))
     }
 
-    fn stage(&self, target: &Path, build: impl Fn(&Path) -> io::Result<()>) -> Result<Staged> {
+    fn stage(&self, target: &Path, build: impl Fn(&Path) -> io::Result<()>) -> Result<StagedFile> {
         let attempt = || {
             disk::create_dir(&self.issues_dir, Durability::Durable)?;
             let stage = self.empty_stage()?;
@@ -80,7 +81,7 @@ impl Markdown {
             build(&stage).inspect_err(|_| drop(clear(&stage)))?;
             Ok(stage)
         };
-        Ok(Staged {
+        Ok(StagedFile {
             stage: attempt().map_err(|cause| Error::io("write", target, &cause))?,
             target: target.to_owned(),
         })

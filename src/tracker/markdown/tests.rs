@@ -6,14 +6,14 @@ use tempfile::TempDir;
 
 use super::cache::LARGE;
 use super::*;
-use crate::disk;
+use crate::system::disk;
 
-struct Folder {
+struct Scratch {
     scratch: TempDir,
     tracker: Markdown,
 }
 
-impl Folder {
+impl Scratch {
     fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let tracker = tracker_in(scratch.path(), "owner");
@@ -94,7 +94,7 @@ fn an_account_is_a_slug_of_the_name() {
 
 #[test]
 fn the_folder_holds_only_the_issue_and_its_comments() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let created = folder.create("a", &["x"]);
     let bot = tracker_in(folder.scratch.path(), "ci/bot[1]");
 
@@ -116,7 +116,7 @@ fn the_folder_holds_only_the_issue_and_its_comments() {
 
 #[test]
 fn reads_create_nothing() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     assert_eq!(folder.labelled("x"), [""; 0]);
     let error = folder.tracker.comments(&id("a"), None).unwrap_err();
     assert_eq!(error.kind, Kind::NotFound);
@@ -131,7 +131,7 @@ fn reads_create_nothing() {
 
 #[test]
 fn a_new_comment_sorts_after_those_from_a_clock_that_runs_ahead() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.write("a/29990101T000000.000Z-zzzzzz-teammate.md", "ahead");
     folder.add("a", "first");
     folder.write("a/note.md", "further ahead");
@@ -149,7 +149,7 @@ fn a_new_comment_sorts_after_those_from_a_clock_that_runs_ahead() {
 
 #[test]
 fn parallel_writers_lose_nothing_and_never_share_a_time() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.crowd();
     std::thread::scope(|scope| {
         for number in 0..20 {
@@ -170,7 +170,7 @@ fn parallel_writers_lose_nothing_and_never_share_a_time() {
 
 #[test]
 fn files_made_by_hand_read_in_any_common_form() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.write("by-hand/issue.md", "\u{feff}# Café\r\n\r\nWhy.\r\n");
     let wide = "\u{feff}次\r\n".encode_utf16().flat_map(u16::to_le_bytes);
     folder.write("by-hand/my notes.MD", Vec::from_iter(wide));
@@ -189,7 +189,7 @@ fn files_made_by_hand_read_in_any_common_form() {
 
 #[test]
 fn a_garbled_file_is_named_and_hides_nothing() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let issue = folder.create("a", &[]);
     let whole = folder.add("a", "whole");
     let garbled = folder.add("a", "garbled");
@@ -215,7 +215,7 @@ fn a_garbled_file_is_named_and_hides_nothing() {
 #[cfg(unix)]
 #[test]
 fn a_link_is_not_followed() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.write("private/key.md", "secret");
     folder.create("a", &[]);
     std::os::unix::fs::symlink("../private/key.md", folder.path("a/link.md")).unwrap();
@@ -231,7 +231,7 @@ fn a_link_is_not_followed() {
 
 #[test]
 fn what_a_killed_writer_staged_is_no_issue_and_no_obstacle() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let (tracker, target) = (&folder.tracker, folder.path("a"));
     let staged = tracker.stage_folder(&tracker.lock().unwrap(), &target, ISSUE_FILE, "# Half");
     drop(staged.unwrap());
@@ -242,7 +242,7 @@ fn what_a_killed_writer_staged_is_no_issue_and_no_obstacle() {
 
 #[test]
 fn removal_takes_only_what_it_names() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let tracker = &folder.tracker;
     folder.create("a", &["x"]);
     folder.create("b", &["x"]);
@@ -259,7 +259,7 @@ fn removal_takes_only_what_it_names() {
 
 #[test]
 fn a_summary_survives_our_writes_and_never_hides_a_foreign_one() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.crowd();
     let oldest = folder.tracker.comments(&id("a"), None).unwrap().remove(0);
     // With no pause, the foreign file comes in the same tick as our write.
@@ -276,7 +276,7 @@ fn a_summary_survives_our_writes_and_never_hides_a_foreign_one() {
 
 #[test]
 fn the_index_follows_our_edits_and_folders_made_by_hand() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     for number in 0..LARGE {
         folder.write(&format!("{number}/issue.md"), "---\nlabels: old\n---\n");
     }

@@ -9,8 +9,8 @@ use std::thread;
 use keyring::Entry;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::clock::Deadline;
 use crate::error::{Error, Kind, Result};
+use crate::system::clock::Deadline;
 use crate::tracker::site::Site;
 
 const SERVICE: &str = "ckpt-issue";

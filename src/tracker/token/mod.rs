@@ -13,12 +13,12 @@ use std::time::Duration;
 use http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 
-pub use self::variables::Standing;
-use super::Service;
+pub use self::variables::HostRelation;
 use super::site::Site;
-use crate::child;
-use crate::clock::Deadline;
 use crate::error::{Error, Kind, Result};
+use crate::model::Service;
+use crate::system::child;
+use crate::system::clock::Deadline;
 
 const KEYRING_LIMIT: Duration = Duration::from_secs(1);
 const PROGRAM_LIMIT: Duration = Duration::from_secs(3);
@@ -120,7 +120,7 @@ impl Lookup {
     pub fn find(
         service: Service,
         site: &Site,
-        standing: Standing,
+        relation: HostRelation,
         use_keyring: bool,
         deadline: Deadline,
     ) -> Self {
@@ -132,7 +132,7 @@ impl Lookup {
                 None
             })
         };
-        let token = variables::for_site(service, site, standing, env)
+        let token = variables::for_site(service, site, relation, env)
             .into_iter()
             .find_map(|name| Token::new(TokenSource::Variable(name), &env(name)?))
             .or_else(|| use_keyring.then(|| noting(from_keyring(site, deadline)))?)
@@ -140,7 +140,7 @@ impl Lookup {
         Self {
             token,
             problems,
-            takes_ours: standing != Standing::Other,
+            takes_ours: relation != HostRelation::Other,
         }
     }
 

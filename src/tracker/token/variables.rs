@@ -3,7 +3,7 @@
 //! A variable belongs to one host. An issue's URL can name any server, and
 //! naming one must never be enough to be sent a token.
 
-use crate::tracker::Service;
+use crate::model::Service;
 use crate::tracker::site::Site;
 
 pub const OURS: &str = "CKPT_ISSUE_TOKEN";
@@ -24,7 +24,7 @@ pub const ALL: [&str; 10] = [
 
 /// How the user has come to talk to a server.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum HostRelation {
     /// `api_url` names it.
     Configured,
     /// It is `origin`'s, or the public one of the chosen service.
@@ -37,7 +37,7 @@ pub enum Standing {
 pub fn for_site(
     service: Service,
     site: &Site,
-    standing: Standing,
+    relation: HostRelation,
     env: impl Fn(&str) -> Option<String>,
 ) -> Vec<&'static str> {
     // `None` when no variable names a host, and otherwise whether the first names this one.
@@ -45,12 +45,12 @@ pub fn for_site(
         let host = names.iter().find_map(|name| env(name))?;
         Some(Site::parse(&host).is_some_and(|named| named.authority() == site.authority()))
     };
-    let configured = standing == Standing::Configured;
+    let configured = relation == HostRelation::Configured;
     let mut names = Vec::new();
     let mut offer = |belongs: bool, more: &[&'static str]| {
         names.extend(more.iter().filter(|_| belongs));
     };
-    offer(standing != Standing::Other, &[OURS]);
+    offer(relation != HostRelation::Other, &[OURS]);
     match service {
         Service::GitHub => {
             let cloud = site.is_github_cloud();
@@ -80,9 +80,9 @@ pub fn for_site(
 mod tests {
     use rstest::rstest;
 
-    use super::Standing::{Configured, Origin, Other};
+    use super::HostRelation::{Configured, Origin, Other};
     use super::*;
-    use crate::tracker::Service::{GitHub, GitLab, Gitea};
+    use crate::model::Service::{GitHub, GitLab, Gitea};
 
     #[rstest]
     #[case(GitHub, "github.com", Origin, "", "CKPT_ISSUE GH GITHUB")]
@@ -108,12 +108,12 @@ mod tests {
     fn a_variable_serves_its_own_host_only(
         #[case] service: Service,
         #[case] site: &str,
-        #[case] standing: Standing,
+        #[case] relation: HostRelation,
         #[case] setting: &str,
         #[case] expected: &str,
     ) {
         let env = |name: &str| Some(setting.strip_prefix(name)?.strip_prefix('=')?.to_owned());
-        let names = for_site(service, &Site::parse(site).unwrap(), standing, env);
+        let names = for_site(service, &Site::parse(site).unwrap(), relation, env);
         assert_eq!(names.join(" ").replace("_TOKEN", ""), expected);
     }
 }

@@ -1,0 +1,107 @@
+//! Fills a checkpoint's two lists of issues.
+
+use jiff::Timestamp;
+
+use super::Engine;
+use crate::error::Result;
+use crate::format::{body, escape};
+use crate::model::labels::IN_PROGRESS;
+use crate::model::{Checkpoint, Issue, Part, Place, Query, Section};
+use crate::store::Session;
+use crate::text::{clip, one_line};
+
+const MAX_LISTED: usize = 20;
+
+/// A list is `None` when it could not be fetched, which is no reason to fail a save.
+#[derive(Debug, Default)]
+pub(super) struct Lists {
+    active: Option<Vec<Issue>>,
+    opened: Option<Vec<Issue>>,
+}
+
+impl Engine<'_> {
+    pub(super) fn lists(&self, place: &Place, session: &Session) -> Lists {
+        let Ok((tracker, parallel)) = self.tracker(place) else {
+            return Lists::default();
+        };
+        let limited = Query {
+            limit: Some(MAX_LISTED),
+            ..Query::default()
+        };
+        let active = || {
+            tracker.issues(&Query {
+                labels: vec![IN_PROGRESS.to_owned()],
+                ..limited.clone()
+            })
+        };
+        let opened = || -> Result<Vec<Issue>> {
+            if !session.created.is_empty() {
+                let newest = &session.created[session.created.len().saturating_sub(MAX_LISTED)..];
+                let mut open = Vec::new();
+                for fetched in parallel.map(newest, |id| tracker.issue(id)) {
+                    match fetched {
+                        Ok(issue) => open.extend(issue.open.then_some(issue)),
+                        Err(error) if error.kind.is_transient() => return Err(error),
+                        Err(error) => self
+                            .store
+                            .warn(format!("a created issue is not listed: {error}")),
+                    }
+                }
+                return Ok(open);
+            }
+            let Some(me) = self.me(place)? else {
+                return Ok(Vec::new());
+            };
+            // Trackers keep whole seconds.
+            let created_since = session
+                .began
+                .and_then(|began| Timestamp::from_second(began.as_second()).ok());
+            let mut issues = tracker.issues(&Query {
+                author: Some(me),
+                created_since,
+                ..limited.clone()
+            })?;
+            issues.retain(|issue| !body::is_ours(&issue.body));
+            Ok(issues)
+        };
+        let (active, opened) = parallel.join(active, opened);
+        Lists {
+            active: active.ok(),
+            opened: opened.ok(),
+        }
+    }
+}
+
+impl Lists {
+    /// Writes the lists, or leaves the previous checkpoint's. `own` is first among the active issues.
+    pub(super) fn fill(&self, checkpoint: &mut Checkpoint, own: &Issue) {
+        let others = |issues: &'_ Vec<Issue>| {
+            issues
+                .iter()
+                .filter(|issue| issue.at != own.at)
+                .map(line)
+                .collect::<Vec<_>>()
+        };
+        if let Some(active) = &self.active {
+            checkpoint.set(
+                Section::Active,
+                Part::of([vec![line(own)], others(active)].concat()),
+            );
+        }
+        if let Some(opened) = &self.opened {
+            checkpoint.set(Section::Opened, Part::of(others(opened)));
+        }
+    }
+}
+
+fn line(issue: &Issue) -> String {
+    let sigil = if issue.at.id.number().is_some() {
+        "#"
+    } else {
+        ""
+    };
+    let title = escape::read_line(&one_line(&issue.title));
+    format!("{sigil}{} {}", issue.at.id, clip(&title, 120))
+        .trim_end()
+        .to_owned()
+}

@@ -1,0 +1,163 @@
+//! The races that matter most, each set up exactly, so that no change of seeds can lose it.
+
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+
+use super::judge;
+use super::machine::place;
+use super::scenario::{Action, Move, Scenario};
+use super::world::Weather;
+use crate::engine::Choice;
+use crate::model::{Event, IssueRef, Section};
+
+fn issue(number: u64) -> IssueRef {
+    IssueRef {
+        place: place(),
+        id: number.into(),
+    }
+}
+
+fn save((clone, session): (usize, &'static str)) -> Move {
+    let action = Action::Write {
+        event: Event::Checkpoint,
+        choice: Choice::Own,
+        takeover: false,
+    };
+    Move {
+        clone,
+        session,
+        action,
+    }
+}
+
+fn take_over(who: (usize, &'static str)) -> Move {
+    let action = Action::Write {
+        event: Event::Checkpoint,
+        choice: Choice::Named(issue(1)),
+        takeover: true,
+    };
+    Move {
+        action,
+        ..save(who)
+    }
+}
+
+fn complete(who: (usize, &'static str)) -> Move {
+    let action = Action::Write {
+        event: Event::Complete,
+        choice: Choice::Own,
+        takeover: false,
+    };
+    Move {
+        action,
+        ..save(who)
+    }
+}
+
+const HOLDER: (usize, &str) = (0, "api");
+const HOLDERS_TWIN: (usize, &str) = (1, "api");
+const TEAMMATE: (usize, &str) = (2, "c");
+
+/// Opens an issue, takes it over, fills it if the cap is 12, and completes its sequel.
+pub fn one_of_everything() -> [Move; 4] {
+    [
+        save(HOLDER),
+        take_over(TEAMMATE),
+        save(TEAMMATE),
+        complete(TEAMMATE),
+    ]
+}
+
+/// Issue 1, with one checkpoint by [`HOLDER`].
+fn held() -> Arc<Scenario> {
+    let scenario = Scenario::new(0, Weather::default());
+    scenario.perform(&save(HOLDER));
+    Arc::new(scenario)
+}
+
+/// Runs all of `inner` after `outer` has read, and before it posts.
+fn race(scenario: &Arc<Scenario>, outer: &Move, inner: Move) {
+    let shared = scenario.clone();
+    scenario.world.state().before_post = Some(Box::new(move || shared.perform(&inner)));
+    scenario.perform(outer);
+}
+
+/// Checks the guarantees, and returns how many notes the first issue leads to.
+fn notes(scenario: &Scenario) -> usize {
+    judge(scenario).unwrap();
+    let recalled = scenario.machines[2].start(|engine| engine.recall(&issue(1)).unwrap());
+    recalled.checkpoint.items(Section::Context).len()
+}
+
+#[test]
+fn a_save_that_a_takeover_overtakes_keeps_its_notes() {
+    let scenario = held();
+    race(&scenario, &save(HOLDER), take_over(TEAMMATE));
+    assert_eq!(notes(&scenario), 3);
+    scenario.perform(&save(TEAMMATE));
+    let newest = scenario.world.state().server.comments[0]
+        .last()
+        .unwrap()
+        .value
+        .body
+        .clone();
+    assert_eq!(
+        crate::format::parse(&newest)
+            .checkpoint
+            .items(Section::Context)
+            .len(),
+        4
+    );
+}
+
+#[test]
+fn a_takeover_keeps_the_notes_of_a_save_that_it_did_not_see() {
+    let scenario = held();
+    race(&scenario, &take_over(TEAMMATE), save(HOLDER));
+    assert_eq!(notes(&scenario), 3);
+}
+
+#[test]
+fn two_clones_of_one_session_keep_each_others_notes() {
+    let scenario = held();
+    race(&scenario, &save(HOLDER), save(HOLDERS_TWIN));
+    assert_eq!(notes(&scenario), 3);
+}
+
+#[test]
+fn complete_does_not_close_an_issue_that_was_just_taken_over() {
+    let scenario = held();
+    race(&scenario, &complete(HOLDER), take_over(TEAMMATE));
+    assert_eq!(notes(&scenario), 2);
+    assert!(scenario.world.state().server.issues[0].value.open);
+}
+
+#[test]
+fn a_fast_clock_does_not_make_a_clone_forget_its_own_unlisted_comment() {
+    let mut scenario = Scenario::new(0, Weather::default());
+    scenario.machines[0].skew = SignedDuration::from_hours(1);
+    scenario.world.state().server.lag = SignedDuration::from_secs(30);
+    scenario.perform(&save(HOLDER));
+    scenario.perform(&save(HOLDER));
+    assert!(scenario.machines[0].start(|engine| engine.store.outbox(None).unwrap().is_empty()));
+    assert_eq!(notes(&scenario), 2);
+}
+
+#[test]
+fn two_clones_that_fill_an_issue_share_one_sequel() {
+    let scenario = held();
+    scenario.world.state().server.cap = Some(11);
+    race(&scenario, &save(HOLDER), save(HOLDERS_TWIN));
+    assert_eq!(notes(&scenario), 3);
+    assert_eq!(scenario.world.state().server.issues.len(), 2);
+}
+
+#[test]
+fn a_full_issue_that_was_just_taken_over_is_not_closed() {
+    let scenario = held();
+    scenario.world.state().server.cap = Some(11);
+    race(&scenario, &save(HOLDER), take_over(TEAMMATE));
+    assert_eq!(notes(&scenario), 2);
+    assert!(scenario.world.state().server.issues[0].value.open);
+}

@@ -1,0 +1,171 @@
+//! A tracker's state, in memory. Its lists lag; its counts and reads by number do not.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::error::{Error, Kind, Result};
+use crate::model::{
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, IssueRef, NewIssue, Place,
+    Query,
+};
+
+/// Something that lists show from `listed` on.
+#[derive(Debug, Clone)]
+pub struct Lagged<T> {
+    pub value: T,
+    listed: Timestamp,
+}
+
+#[derive(Debug)]
+pub struct Server {
+    pub place: Place,
+    pub now: Timestamp,
+    /// How long lists take to show what is written now.
+    pub lag: SignedDuration,
+    pub cap: Option<usize>,
+    pub issues: Vec<Lagged<Issue>>,
+    /// The comments of each issue.
+    pub comments: Vec<Vec<Lagged<Comment>>>,
+    /// Everything is listed by then, as a replica applies writes in order.
+    caught_up: Timestamp,
+    writes: usize,
+}
+
+impl Server {
+    pub fn new(place: Place, now: Timestamp, cap: Option<usize>) -> Self {
+        Self {
+            place,
+            now,
+            lag: SignedDuration::ZERO,
+            cap,
+            issues: Vec::new(),
+            comments: Vec::new(),
+            caught_up: now,
+            writes: 0,
+        }
+    }
+
+    fn lagged<T>(&mut self, value: T) -> Lagged<T> {
+        self.caught_up = self.caught_up.max(self.now + self.lag);
+        Lagged {
+            value,
+            listed: self.caught_up,
+        }
+    }
+
+    /// Trackers keep whole seconds.
+    fn stamp(&self) -> Timestamp {
+        Timestamp::from_second(self.now.as_second()).unwrap()
+    }
+
+    fn index(&self, id: &IssueId) -> Result<usize> {
+        let index = id
+            .number()
+            .and_then(|number| (number as usize).checked_sub(1));
+        index
+            .filter(|&index| index < self.issues.len())
+            .ok_or_else(|| Error::new(Kind::NotFound, "no such issue", ""))
+    }
+
+    pub fn issue(&self, id: &IssueId) -> Result<Issue> {
+        let index = self.index(id)?;
+        Ok(Issue {
+            comments: self.comments[index].len(),
+            ..self.issues[index].value.clone()
+        })
+    }
+
+    pub fn list_issues(&self, query: &Query) -> Result<Vec<Issue>> {
+        let listed = self
+            .issues
+            .iter()
+            .rev()
+            .filter(|issue| issue.listed <= self.now && query.matches(&issue.value));
+        listed
+            .take(query.limit.unwrap_or(usize::MAX))
+            .map(|issue| self.issue(&issue.value.at.id))
+            .collect()
+    }
+
+    pub fn list_comments(&self, id: &IssueId, from: Option<&Cursor>) -> Result<Vec<Comment>> {
+        let is_listed = |comment: &&Lagged<Comment>| {
+            comment.listed <= self.now && from.is_none_or(|from| comment.value.id.0 >= from.id.0)
+        };
+        Ok(self.comments[self.index(id)?]
+            .iter()
+            .filter(is_listed)
+            .map(|comment| comment.value.clone())
+            .collect())
+    }
+
+    pub fn create_issue(&mut self, author: &Account, new: &NewIssue) -> Issue {
+        let issue = Issue {
+            at: IssueRef {
+                place: self.place.clone(),
+                id: (self.issues.len() as u64 + 1).into(),
+            },
+            url: None,
+            title: new.title.clone(),
+            body: new.body.clone(),
+            author: Some(author.clone()),
+            created: self.stamp(),
+            open: true,
+            locked: false,
+            labels: new.labels.clone(),
+            assignees: Vec::from_iter(new.assignee.clone()),
+            comments: 0,
+        };
+        let lagged = self.lagged(issue.clone());
+        self.issues.push(lagged);
+        self.comments.push(Vec::new());
+        issue
+    }
+
+    pub fn update_issue(&mut self, id: &IssueId, change: &IssueChange) -> Result<()> {
+        let index = self.index(id)?;
+        let issue = &mut self.issues[index].value;
+        issue.title = change.title.clone().unwrap_or(issue.title.clone());
+        issue.body = change.body.clone().unwrap_or(issue.body.clone());
+        issue.open &= !change.close;
+        issue.labels.extend(change.add_labels.iter().cloned());
+        issue
+            .labels
+            .retain(|label| !change.remove_labels.contains(label));
+        issue.assignees.extend(change.assign.clone());
+        issue
+            .assignees
+            .retain(|account| Some(account) != change.unassign.as_ref());
+        Ok(())
+    }
+
+    pub fn add_comment(&mut self, id: &IssueId, author: &Account, body: &str) -> Result<Comment> {
+        let index = self.index(id)?;
+        if self
+            .cap
+            .is_some_and(|cap| self.comments[index].len() >= cap)
+        {
+            return Err(Error::new(
+                Kind::Closed,
+                "the issue takes no more comments",
+                "",
+            ));
+        }
+        self.writes += 1;
+        let comment = Comment {
+            // Padded, so that the text sorts in the order of writing.
+            id: CommentId(format!("{:04}", self.writes)),
+            author: Some(author.clone()),
+            body: body.to_owned(),
+            created: self.stamp(),
+            url: None,
+        };
+        let lagged = self.lagged(comment.clone());
+        self.comments[index].push(lagged);
+        Ok(comment)
+    }
+
+    pub fn delete_comment(&mut self, id: &IssueId, comment: &CommentId) -> Result<()> {
+        let index = self.index(id)?;
+        self.comments[index].retain(|other| other.value.id != *comment);
+        Ok(())
+    }
+}

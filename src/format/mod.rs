@@ -1,0 +1,19 @@
+//! Checkpoints as text: comments, an issue's body, state files and the text of a recall.
+//!
+//! Everything here takes values and returns values.
+
+mod blocks;
+pub mod body;
+pub mod escape;
+mod fit;
+mod parse;
+pub mod plan;
+mod post;
+pub mod recall;
+mod render;
+pub mod state;
+
+pub use fit::{MAX_COMMENT, restore};
+pub use parse::{Parsed, parse, parse_notes};
+pub use post::{checkpoint_of, fold, is_all_automatic};
+pub use render::{Templates, event_comment, is_cut_short, resume_command};

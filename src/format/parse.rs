@@ -1,0 +1,339 @@
+//! Reads a comment by its headings, whoever wrote or edited it.
+//!
+//! Parsing never fails: text that fits no known section is kept, as key
+//! context or under its own heading.
+
+use super::blocks::{BlockKind, MarkdownBlock, blocks};
+use super::escape;
+use crate::model::plain_words;
+use crate::model::{Checkpoint, Delta, Extra, Marker, Section, Time, Totals};
+use crate::text::{one_line, unify_line_ends};
+
+const TITLE: &str = "session checkpoint";
+
+/// A comment's content, and the facts about its form that lint asks for.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Parsed {
+    pub checkpoint: Checkpoint,
+    pub marker: Option<Marker>,
+    /// What follows `RESUME:` in the comment's head.
+    pub resume: Option<String>,
+    /// Whether that is its first line.
+    pub resume_first: bool,
+    /// Whether it has the "Session Checkpoint" title.
+    pub titled: bool,
+    /// The known sections whose headings it has, in its order.
+    pub headings: Vec<Section>,
+}
+
+impl Parsed {
+    /// Whether the comment is a checkpoint, ours or hand-written.
+    pub fn is_checkpoint(&self) -> bool {
+        match &self.marker {
+            Some(marker) => marker.event.is_checkpoint(),
+            // Someone who quotes the RESUME line and adds "Notes" is only talking.
+            None if self.titled || self.resume_first => !self.headings.is_empty(),
+            None => self.resume.is_some() && self.headings.contains(&Section::Next),
+        }
+    }
+}
+
+/// Reads any comment.
+pub fn parse(comment: &str) -> Parsed {
+    let comment = unify_line_ends(comment.trim_start_matches('\u{feff}'));
+    let mut parsed = Parsed {
+        resume_first: comment.trim_start().starts_with("RESUME:"),
+        ..Parsed::default()
+    };
+    let text = match Marker::split(&comment) {
+        Some((marker, before, after)) => {
+            parsed.marker = Some(marker);
+            format!("{before}{after}")
+        }
+        None => comment.into_owned(),
+    };
+    let blocks = blocks(&text);
+    let mut parent = None;
+    for run in blocks.chunk_by(|_, next| !matches!(next.kind, BlockKind::Heading(..))) {
+        parent = read_run(&mut parsed, &text, run, parent);
+    }
+    parsed
+}
+
+/// Reads notes written with the comment's headings. What we observe ourselves is left out.
+pub fn parse_notes(markdown: &str) -> Delta {
+    // A heading with a no-break space is none to markdown, and its whole section would be misfiled.
+    let respaced = markdown
+        .contains("#\u{a0}")
+        .then(|| crate::text::pasted::respace(markdown));
+    let parsed = parse(respaced.as_deref().unwrap_or(markdown));
+    let mut delta = Delta::of(&parsed.checkpoint);
+    // "Blocked: none" is news. An empty list of anything else only has nothing to add.
+    let is_resolved = |section: &Section| {
+        parsed.headings.contains(section) && parsed.checkpoint.items(*section).is_empty()
+    };
+    delta.clear.extend(
+        [Section::Blocked, Section::Questions]
+            .into_iter()
+            .filter(is_resolved),
+    );
+    for extra in std::mem::take(&mut delta.extra) {
+        if is_summary(&extra.heading) && !extra.body.is_empty() && delta.summary.is_none() {
+            delta.summary = Some(extra.body);
+        } else {
+            delta.extra.push(extra);
+        }
+    }
+    delta
+}
+
+/// Reads one heading and the blocks under it, or the blocks before the first heading.
+///
+/// `parent` is the section of notes that is still open, with its heading's depth. Returns the next one.
+fn read_run(
+    parsed: &mut Parsed,
+    text: &str,
+    run: &[MarkdownBlock],
+    parent: Option<(Section, u8)>,
+) -> Option<(Section, u8)> {
+    let (first, body) = run.split_first()?;
+    let BlockKind::Heading(depth, inner) = &first.kind else {
+        read_head(parsed, text, run);
+        return None;
+    };
+    let heading = escape::read_line(&text[inner.clone()].replace('\n', " "));
+    if let Some(section) = Section::named(&heading) {
+        parsed.headings.push(section);
+        body.iter()
+            .for_each(|block| read_block(&mut parsed.checkpoint, section, text, block));
+        return section.is_notes().then_some((section, *depth));
+    }
+    if heading.is_empty() || plain_words(&heading) == TITLE {
+        parsed.titled |= !heading.is_empty();
+        read_head(parsed, text, body);
+    } else if let Some((section, _)) =
+        parent.filter(|(_, above)| depth > above && !is_summary(&heading))
+    {
+        read_group(&mut parsed.checkpoint, section, &heading, text, body);
+        return parent;
+    } else {
+        let end = body.last().unwrap_or(first).range.end;
+        let body = escape::read_block(text.get(first.range.end..end).unwrap_or_default());
+        parsed.checkpoint.extra.push(Extra { heading, body });
+    }
+    None
+}
+
+/// Reads the items under a subheading into its section, each led by that subheading.
+fn read_group(
+    checkpoint: &mut Checkpoint,
+    section: Section,
+    label: &str,
+    text: &str,
+    blocks: &[MarkdownBlock],
+) {
+    let start = checkpoint.items(section).len();
+    blocks
+        .iter()
+        .for_each(|block| read_block(checkpoint, section, text, block));
+    checkpoint.edit(section, |part| {
+        for item in &mut part.items[start..] {
+            let gap = if item.contains('\n') { '\n' } else { ' ' };
+            *item = format!("{}:{gap}{item}", label.trim_end_matches(':'));
+        }
+        if part.items.len() == start {
+            part.items.push(label.to_owned());
+        }
+    });
+}
+
+fn is_summary(heading: &str) -> bool {
+    matches!(plain_words(heading).as_str(), "summary" | "goal")
+}
+
+/// Reads the RESUME lines and the fields. Other text there is key context.
+fn read_head(parsed: &mut Parsed, text: &str, blocks: &[MarkdownBlock]) {
+    for block in blocks {
+        let source = match block.kind {
+            BlockKind::Paragraph => text[block.range.clone()].to_owned(),
+            BlockKind::Item => escape::read_item(&text[block.range.clone()]),
+            _ => {
+                read_block(&mut parsed.checkpoint, Section::Context, text, block);
+                continue;
+            }
+        };
+        let rest: Vec<_> = source
+            .lines()
+            .filter(|line| !read_field(parsed, line))
+            .collect();
+        let rest = rest.join("\n");
+        if !rest.trim().is_empty() {
+            parsed.checkpoint.edit(Section::Context, |part| {
+                part.items.push(rest.trim().to_owned())
+            });
+        }
+    }
+}
+
+/// Takes in `line` if it is one of the head's own, and says whether it was.
+fn read_field(parsed: &mut Parsed, line: &str) -> bool {
+    if line
+        .trim_start()
+        .starts_with("After compact, run the command above")
+    {
+        return true;
+    }
+    let Some((label, value)) = line.split_once(':') else {
+        return false;
+    };
+    let bold = label.trim_start().starts_with("**") && !label.ends_with("**");
+    let value = escape::read_line(value.strip_prefix("**").filter(|_| bold).unwrap_or(value));
+    // In loose notes, "Branch: cut from main" is a note.
+    let is_head = parsed.titled || parsed.resume.is_some();
+    let checkpoint = &mut parsed.checkpoint;
+    match plain_words(label).as_str() {
+        "resume" if value.contains("ckpt-issue") => parsed.resume = Some(one_line(&value)),
+        "session" if is_head => checkpoint.session = value,
+        "branch" if is_head => checkpoint.branch = value,
+        "time" if is_head => checkpoint.time = Time::parse(&value),
+        _ => return false,
+    }
+    true
+}
+
+fn read_block(checkpoint: &mut Checkpoint, section: Section, text: &str, block: &MarkdownBlock) {
+    let source = &text[block.range.clone()];
+    let items = match &block.kind {
+        BlockKind::Decoration => return,
+        BlockKind::Paragraph if read_note(checkpoint, section, source.trim()) => return,
+        BlockKind::Code(content) if section.is_code() => {
+            content.lines().map(str::to_owned).collect()
+        }
+        BlockKind::Paragraph if section.is_code() => source.lines().map(str::to_owned).collect(),
+        BlockKind::Item => vec![escape::read_item(source)],
+        _ => vec![source.trim().to_owned()],
+    };
+    let items = items.into_iter().filter(|item| !item.is_empty());
+    checkpoint.edit(section, |part| part.items.extend(items));
+}
+
+/// Takes in a remark of ours about a section, and says whether `paragraph` was one.
+fn read_note(checkpoint: &mut Checkpoint, section: Section, paragraph: &str) -> bool {
+    let bare = paragraph
+        .trim_matches(['_', '*', '(', ')', '.'])
+        .to_lowercase();
+    if ["none", "n/a", "none yet"].contains(&bare.as_str()) {
+        return true;
+    }
+    let Some(note) = paragraph
+        .strip_prefix('_')
+        .and_then(|note| note.strip_suffix("._"))
+    else {
+        return false;
+    };
+    let more = note
+        .split_once(" more ")
+        .and_then(|(number, _)| number.parse().ok());
+    if let Some(since) = note.strip_prefix("As of ").and_then(Time::parse) {
+        checkpoint.edit(section, |part| part.since = Some(since));
+    } else if let Some(omitted) = more {
+        checkpoint.edit(section, |part| part.omitted = omitted);
+    } else if let Some(totals) = read_totals(note) {
+        checkpoint.totals = totals;
+    } else {
+        return false;
+    }
+    true
+}
+
+fn read_totals(note: &str) -> Option<Totals> {
+    let (modified, rest) = note.split_once(" modified, ")?;
+    let (added, rest) = rest.split_once(" added, ")?;
+    Some(Totals {
+        modified: modified.parse().ok()?,
+        added: added.parse().ok()?,
+        deleted: rest.strip_suffix(" deleted")?.parse().ok()?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Section::{Commits, Context, Done, Next};
+
+    const BY_HAND: &str = "\u{feff}RESUME: ckpt-issue recall 7\r\n\r\n# session CHECKPOINT\r\n\
+        - Session: night\r\n- **Branch**: `fix/parser`\r\n\r\n\
+        ## NEXT STEPS:\r\n1. Fix `lex()`\r\n   - then its test\r\n10) Ship\r\n\r\n\
+        #### what was done\r\nRead the grammar,\r\ntwice.\r\n\r\n* Wrote notes\r\n\r\n\
+        ## Recent commits\r\n(none)\r\n\r\n## Risks\r\n| a | b |\r\n|---|---|\r\n| 1 | 2 |\r\n";
+
+    #[test]
+    fn a_hand_written_comment_is_a_checkpoint() {
+        let parsed = parse(BY_HAND);
+        assert!(parsed.is_checkpoint() && parsed.resume_first);
+        let checkpoint = parsed.checkpoint;
+        assert_eq!(
+            (&*checkpoint.session, &*checkpoint.branch),
+            ("night", "fix/parser")
+        );
+        assert_eq!(
+            checkpoint.items(Next),
+            ["Fix `lex()`\n- then its test", "Ship"]
+        );
+        assert_eq!(
+            checkpoint.items(Done),
+            ["Read the grammar,\ntwice.", "Wrote notes"]
+        );
+        assert!(checkpoint.part(Commits).is_empty() && checkpoint.part(Context).is_empty());
+        let risks = Extra {
+            heading: "Risks".into(),
+            body: "| a | b |\n|---|---|\n| 1 | 2 |".into(),
+        };
+        assert_eq!(checkpoint.extra, [risks]);
+    }
+
+    #[test]
+    fn talk_is_not_a_checkpoint() {
+        for comment in [
+            "### Next steps\n- my idea",
+            "I ran\n\nRESUME: ckpt-issue recall 7\n\n## Notes\nIt looks off",
+            "RESUME: ckpt-issue recall 7",
+            "> ## Session Checkpoint\n> ### Next steps",
+        ] {
+            assert!(!parse(comment).is_checkpoint(), "{comment}");
+        }
+    }
+
+    #[test]
+    fn subheadings_bold_lines_and_brackets_find_their_section() {
+        let notes = parse_notes(
+            "## Next Steps (in order)\n### Backend\n- a\n### Docs\n\n**Done:**\n- b\n## Blocked\nNone\n## Decisions\n## Risks\nc",
+        );
+        assert_eq!(notes.items(Next), ["Backend: a", "Docs"]);
+        assert_eq!(notes.items(Done), ["b"]);
+        assert_eq!(
+            (&notes.clear[..], notes.extra.len()),
+            (&[Section::Blocked][..], 1)
+        );
+    }
+
+    #[test]
+    fn no_text_of_the_notes_is_dropped() {
+        let notes = parse_notes(
+            "Branch: cut from main\n\n## Goal\nShip it\n\n## Key context\n[docs]: https://h.example\n\n\
+             ```\n### Next steps\n```\n\n> quoted\n\n<b>bold</b>\n",
+        );
+        assert_eq!(
+            notes.items(Context),
+            [
+                "Branch: cut from main",
+                "[docs]: https://h.example",
+                "```\n### Next steps\n```",
+                "> quoted",
+                "<b>bold</b>"
+            ]
+        );
+        assert_eq!(notes.summary.as_deref(), Some("Ship it"));
+        assert!(notes.items(Next).is_empty());
+    }
+}

@@ -1,0 +1,106 @@
+//! The keys of a state file, and how a record and a section's item turn into each other.
+
+use crate::model::Section;
+
+/// Written for other tools, and ignored on reading.
+pub const HEADER: [&str; 3] = ["created", "session_id", "project"];
+pub const TASK: &str = "task";
+pub const PROGRESS: &str = "progress";
+pub const CURRENT: &str = "current";
+/// The sections that people add under headings of their own.
+pub const SECTIONS: &str = "sections";
+pub const SECTION_FIELDS: [&str; 2] = ["heading", "body"];
+
+/// A list that stands for a section.
+pub struct ListKey {
+    pub key: &'static str,
+    pub section: Section,
+    /// The fields of its records, in the order of `what (action): why`. Empty for plain text.
+    pub fields: &'static [&'static str],
+}
+
+const fn list(key: &'static str, section: Section, fields: &'static [&'static str]) -> ListKey {
+    ListKey {
+        key,
+        section,
+        fields,
+    }
+}
+
+#[rustfmt::skip]
+pub const LISTS: &[ListKey] = &[
+    list("files_modified", Section::Files,     &["path", "action", "summary"]),
+    list("decisions",      Section::Decisions, &["decision", "rationale"]),
+    list("blocked",        Section::Blocked,   &["item", "reason"]),
+    list("open_questions", Section::Questions, &[]),
+    list("context_files",  Section::Read,      &[]),
+    list("key_context",    Section::Context,   &[]),
+    list("failed",         Section::Failed,    &[]),
+];
+
+/// The lists under `progress`.
+pub const PROGRESS_LISTS: &[ListKey] = &[
+    list("completed", Section::Done, &[]),
+    list("next", Section::Next, &[]),
+    list("details", Section::Progress, &[]),
+];
+
+/// Each action, then the other words that people use for it.
+const ACTIONS: [&[&str]; 3] = [
+    &["created", "create", "added", "add", "new"],
+    &["edited", "edit", "modified", "modify", "updated", "changed"],
+    &["deleted", "delete", "removed"],
+];
+
+pub fn top_level() -> impl Iterator<Item = &'static str> + Clone {
+    let lists = LISTS.iter().map(|list| list.key);
+    HEADER
+        .into_iter()
+        .chain([TASK, PROGRESS, SECTIONS])
+        .chain(lists)
+}
+
+/// Joins a record's values, some of which may be empty, into an item.
+pub fn join(values: &[&str]) -> String {
+    let (what, why) = match *values {
+        [path, action, summary] => {
+            let known = ACTIONS
+                .iter()
+                .find(|words| words.contains(&&*action.to_lowercase()));
+            match known {
+                Some(words) => (format!("{path} ({})", words[0]), summary.to_owned()),
+                // Files are told apart by what precedes the colon, so it goes after.
+                None => (path.to_owned(), joined(&[action, summary], "; ")),
+            }
+        }
+        _ => return joined(values, ": "),
+    };
+    joined(&[&what, &why], ": ")
+}
+
+fn joined(parts: &[&str], separator: &str) -> String {
+    let given: Vec<_> = parts
+        .iter()
+        .copied()
+        .filter(|part| !part.is_empty())
+        .collect();
+    given.join(separator)
+}
+
+/// Splits an item into `width` values that [`join`] turns back into it.
+pub fn split(item: &str, width: usize) -> Vec<&str> {
+    let (what, why) = item.split_once(": ").unwrap_or((item, ""));
+    let with_action = ACTIONS.iter().find_map(|words| {
+        let path = what
+            .strip_suffix(')')?
+            .strip_suffix(words[0])?
+            .strip_suffix(" (")?;
+        Some(vec![path, words[0], why])
+    });
+    let values = match width {
+        3 => with_action.unwrap_or_else(|| vec![what, "", why]),
+        _ => vec![what, why],
+    };
+    let is_exact = values.iter().all(|value| value.trim() == *value) && join(&values) == item;
+    if is_exact { values } else { vec![item] }
+}

@@ -1,0 +1,324 @@
+//! How a save turns the previous checkpoint into the next.
+//!
+//! The outbox keeps the [`Delta`], not its result, so that an edit made on the
+//! web in the meantime holds.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Checkpoint, Extra, Merge, Part, Section, SessionId, Snapshot, Time, progress};
+use crate::text::{clip, one_line, unify_line_ends};
+
+/// What the user gave to one save.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Delta {
+    pub sections: BTreeMap<Section, Vec<String>>,
+    /// Sections to empty before the new items go in.
+    pub clear: Vec<Section>,
+    /// Each replaces the section of the same heading, or is added.
+    pub extra: Vec<Extra>,
+    pub clear_extra: bool,
+    pub title: Option<String>,
+    /// The issue's first paragraph.
+    pub summary: Option<String>,
+}
+
+impl Delta {
+    /// Adds an item, with LF line ends and no outer blanks. A blank one is left out.
+    pub fn push(&mut self, section: Section, item: &str) {
+        let item = unify_line_ends(item.trim()).replace('\0', "\u{fffd}");
+        if !item.is_empty() {
+            self.sections.entry(section).or_default().push(item);
+        }
+    }
+
+    pub fn items(&self, section: Section) -> &[String] {
+        self.sections.get(&section).map_or(&[], Vec::as_slice)
+    }
+
+    /// Adds all of `other`, after what is here. A title or summary given here wins.
+    pub fn extend(&mut self, other: Self) {
+        for (section, items) in other.sections {
+            self.sections.entry(section).or_default().extend(items);
+        }
+        self.clear.extend(other.clear);
+        self.extra.extend(other.extra);
+        self.clear_extra |= other.clear_extra;
+        self.title = self.title.take().or(other.title);
+        self.summary = self.summary.take().or(other.summary);
+    }
+
+    /// Returns the delta that writes the notes of `checkpoint`.
+    pub fn of(checkpoint: &Checkpoint) -> Self {
+        let mut delta = Self {
+            extra: checkpoint.extra.clone(),
+            ..Self::default()
+        };
+        for section in Section::notes() {
+            for item in checkpoint.items(section) {
+                delta.push(section, item);
+            }
+        }
+        delta
+    }
+
+    /// Returns the delta that adds to `known` what `other` has gathered and it lacks.
+    pub fn missing(known: &Checkpoint, other: &Checkpoint) -> Self {
+        let mut delta = Self::default();
+        for section in Section::notes().filter(|section| section.grows()) {
+            let key = |item| {
+                if section.merge() == Merge::AddByKey {
+                    key_of(item)
+                } else {
+                    item
+                }
+            };
+            let known: HashSet<_> = known.items(section).iter().map(|item| key(item)).collect();
+            for item in other
+                .items(section)
+                .iter()
+                .filter(|item| !known.contains(key(item)))
+            {
+                delta.push(section, item);
+            }
+        }
+        delta
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Visits all of the user's text.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let extra = self
+            .extra
+            .iter_mut()
+            .flat_map(|extra| [&mut extra.heading, &mut extra.body]);
+        let items = self.sections.values_mut().flatten();
+        items
+            .chain(extra)
+            .chain(&mut self.title)
+            .chain(&mut self.summary)
+    }
+}
+
+/// What the tool saw for itself at one save.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Observation {
+    pub session: SessionId,
+    pub time: Time,
+    pub git: Snapshot,
+    /// Lines added and removed against HEAD, where the session reports progress.
+    #[serde(default)]
+    pub lines: Option<(usize, usize)>,
+    /// The starts of the paths that saves write in the work tree. A change there is not news.
+    #[serde(default)]
+    pub own_paths: Vec<String>,
+}
+
+/// Returns the checkpoint after `delta`, and whether the notes or git have
+/// anything new. The lists of issues are the caller's to fill.
+pub fn apply(
+    previous: Option<&Checkpoint>,
+    delta: &Delta,
+    seen: &Observation,
+) -> (Checkpoint, bool) {
+    let nothing = Checkpoint::default();
+    let before = previous.unwrap_or(&nothing);
+    let mut next = before.clone();
+    observe(&mut next, seen);
+    for section in Section::notes() {
+        next.edit(section, |part| {
+            if delta.clear.contains(&section) {
+                *part = Part::default();
+            }
+            merge(section, part, delta.items(section), before.time);
+        });
+    }
+    merge_extra(&mut next.extra, delta);
+    let is_new = previous.is_none() || !same_content(before, &next, &seen.own_paths);
+    progress::measure(&mut next, before, delta, seen);
+    (next, is_new)
+}
+
+fn observe(checkpoint: &mut Checkpoint, seen: &Observation) {
+    let git = &seen.git;
+    let branch = match (&git.branch, &git.remark) {
+        (Some(branch), None) => branch.clone(),
+        (Some(branch), Some(remark)) => format!("{branch} ({remark})"),
+        (None, remark) => format!("({})", remark.as_deref().unwrap_or("no git")),
+    };
+    let lines = |lines: &[String]| {
+        lines
+            .iter()
+            .map(|line| line.replace(['\r', '\n', '\0'], " "))
+            .collect()
+    };
+    let mut changes = Part::of(lines(&git.changes));
+    changes.omitted = git.totals.all().saturating_sub(git.changes.len());
+
+    checkpoint.session = seen.session.to_string();
+    checkpoint.branch = clip(&one_line(&branch), 400).into_owned();
+    checkpoint.time = Some(seen.time);
+    checkpoint.totals = git.totals;
+    checkpoint.set(Section::Commits, Part::of(lines(&git.commits)));
+    checkpoint.set(Section::Changes, changes);
+}
+
+fn merge(section: Section, part: &mut Part, given: &[String], written: Option<Time>) {
+    if given.is_empty() {
+        part.since = part.since.or(written).filter(|_| section.is_dated());
+        return;
+    }
+    part.since = None;
+    if section.merge() == Merge::Replace {
+        *part = Part::default();
+    }
+    if section.merge() == Merge::AddByKey {
+        add_by_key(&mut part.items, given);
+    } else {
+        let mut known: HashSet<_> = part.items.iter().map(String::as_str).collect();
+        let new: Vec<_> = given
+            .iter()
+            .filter(|item| known.insert(item))
+            .cloned()
+            .collect();
+        part.items.extend(new);
+    }
+}
+
+fn add_by_key(items: &mut Vec<String>, given: &[String]) {
+    let mut places: HashMap<_, _> = items
+        .iter()
+        .map(|item| key_of(item).to_owned())
+        .zip(0..)
+        .collect();
+    for item in given {
+        let key = key_of(item);
+        match places.get(key) {
+            // A bare path says less than the entry that is there.
+            Some(_) if key == item => {}
+            Some(&place) => items[place] = progress::carry_cycle(Some(&items[place]), item),
+            None => {
+                places.insert(key.to_owned(), items.len());
+                items.push(progress::carry_cycle(None, item));
+            }
+        }
+    }
+}
+
+/// Returns `path` of `path (created): summary`.
+fn key_of(item: &str) -> &str {
+    let key = item.split_once(": ").map_or(item, |(key, _)| key);
+    let actions = [" (created)", " (edited)", " (deleted)"];
+    actions
+        .iter()
+        .find_map(|action| key.strip_suffix(action))
+        .unwrap_or(key)
+}
+
+fn merge_extra(extra: &mut Vec<Extra>, delta: &Delta) {
+    if delta.clear_extra {
+        extra.clear();
+    }
+    // One input may use a heading twice; each use replaces the next old one.
+    let mut given = delta.extra.iter().map(Some).collect::<Vec<_>>();
+    for old in extra.iter_mut() {
+        let same = given
+            .iter_mut()
+            .find_map(|new| new.take_if(|new| new.heading == old.heading));
+        if let Some(new) = same {
+            old.clone_from(new);
+        }
+    }
+    extra.extend(given.into_iter().flatten().cloned());
+}
+
+fn same_content(a: &Checkpoint, b: &Checkpoint, own_paths: &[String]) -> bool {
+    let is_work = |line: &&String| {
+        let path = line.get(3..).unwrap_or_default().trim_start_matches('"');
+        let in_untracked_folder = |own: &String| path.ends_with('/') && own.starts_with(path);
+        !own_paths
+            .iter()
+            .any(|own| path.starts_with(own) || in_untracked_folder(own))
+    };
+    let same_part = |section| {
+        let (a, b) = (a.part(section), b.part(section));
+        a.omitted == b.omitted
+            && match section {
+                Section::Changes => a
+                    .items
+                    .iter()
+                    .filter(is_work)
+                    .eq(b.items.iter().filter(is_work)),
+                _ => a.items == b.items,
+            }
+    };
+    a.branch == b.branch && a.extra == b.extra && Section::all().all(same_part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::testing::{applied, delta, observed, saved};
+    use Section::{Blocked, Context, Files, Next, Read};
+
+    #[test]
+    fn each_section_merges_by_its_own_rule() {
+        let first = saved(&[
+            (Next, "a"),
+            (Context, "x"),
+            (Files, "f.rs: old"),
+            (Files, "g.rs: g"),
+        ]);
+        let change = delta(&[
+            (Next, "b"),
+            (Context, "x"),
+            (Context, "y"),
+            (Files, "f.rs (edited): new"),
+            (Files, "g.rs"),
+        ]);
+        let second = applied(Some(&first), &change, &observed(1)).unwrap();
+        assert_eq!(second.items(Next), ["b"]);
+        assert_eq!(second.items(Context), ["x", "y"]);
+        assert_eq!(second.items(Files), ["f.rs (edited): new", "g.rs: g"]);
+    }
+
+    #[test]
+    fn a_carried_section_keeps_the_time_it_was_written() {
+        let first = saved(&[(Next, "a"), (Read, "f.rs")]);
+        let second = applied(Some(&first), &delta(&[(Context, "x")]), &observed(1)).unwrap();
+        let third = applied(Some(&second), &delta(&[(Context, "y")]), &observed(2)).unwrap();
+        assert_eq!(third.part(Next).since, first.time);
+        assert_eq!(third.part(Read).since, None);
+    }
+
+    #[test]
+    fn clearing_comes_before_adding() {
+        let first = saved(&[(Context, "x"), (Blocked, "review")]);
+        let change = Delta {
+            clear: vec![Context, Blocked],
+            ..delta(&[(Context, "y")])
+        };
+        let second = applied(Some(&first), &change, &observed(1)).unwrap();
+        assert_eq!(second.items(Context), ["y"]);
+        assert!(second.part(Blocked).is_empty());
+    }
+
+    #[test]
+    fn only_notes_or_git_make_a_save_new() {
+        let notes = [(Next, "a"), (Context, "x"), (Section::Progress, "TDD: RED")];
+        let first = saved(&notes);
+        let mut later = observed(90);
+        assert_eq!(applied(Some(&first), &delta(&notes), &later), None);
+        later.own_paths.push("issues/".into());
+        later.git.changes.push("?? issues/ck-1/a.md".into());
+        later.git.totals.added += 1;
+        assert_eq!(applied(Some(&first), &Delta::default(), &later), None);
+        later.git.commits.insert(0, "1234567 Newer".into());
+        assert!(applied(Some(&first), &Delta::default(), &later).is_some());
+    }
+}

@@ -1,0 +1,68 @@
+//! Says in a few words how one checkpoint differs from the one before.
+
+use std::collections::HashSet;
+
+use super::{Checkpoint, Section, progress};
+use crate::text::{clip, count, one_line};
+
+/// Returns one phrase for each change, the next step first.
+pub fn changes(before: Option<&Checkpoint>, after: &Checkpoint) -> Vec<String> {
+    let nothing = Checkpoint::default();
+    let old = before.unwrap_or(&nothing);
+    let only_in = |this: &Checkpoint, that: &Checkpoint, section| {
+        let known: HashSet<_> = that.items(section).iter().collect();
+        let is_measured = |item: &str| section == Section::Progress && progress::is_measured(item);
+        this.items(section)
+            .iter()
+            .filter(|item| !known.contains(item) && !is_measured(item))
+            .count()
+    };
+    let mut phrases = Vec::new();
+    let new_step = after
+        .items(Section::Next)
+        .first()
+        .filter(|&step| Some(step) != old.items(Section::Next).first());
+    phrases.extend(new_step.map(|step| format!("next: {}", clip(&one_line(step), 80))));
+    for section in
+        Section::notes().filter(|&section| section != Section::Next || new_step.is_none())
+    {
+        match (only_in(after, old, section), only_in(old, after, section)) {
+            (0, 0) => {}
+            (0, removed) => phrases.push(format!("{} -{removed}", section.key())),
+            (added, _) => phrases.push(format!("{} +{added}", section.key())),
+        }
+    }
+    if before.is_some() {
+        let commits = only_in(after, old, Section::Commits);
+        phrases.extend((after.branch != old.branch).then(|| format!("on {}", after.branch)));
+        phrases.extend((commits > 0).then(|| count(commits, "new commit")));
+        let work_differs = after.items(Section::Changes) != old.items(Section::Changes)
+            || after.totals != old.totals;
+        phrases.extend(work_differs.then(|| count(after.totals.all(), "uncommitted file")));
+    }
+    phrases
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::testing::{applied, delta, observed, saved};
+    use Section::{Blocked, Context, Next};
+
+    #[test]
+    fn notes_and_git_both_show() {
+        let first = saved(&[(Next, "a"), (Context, "x"), (Blocked, "review")]);
+        let (mut notes, mut seen) = (delta(&[(Next, "b"), (Context, "y")]), observed(1));
+        notes.clear.push(Blocked);
+        seen.git.commits.insert(0, "1234567 Newer".into());
+        let second = applied(Some(&first), &notes, &seen).unwrap();
+        assert_eq!(
+            changes(None, &first),
+            ["next: a", "context +1", "blocked +1"]
+        );
+        assert_eq!(
+            changes(Some(&first), &second),
+            ["next: b", "context +1", "blocked -1", "1 new commit"]
+        );
+    }
+}

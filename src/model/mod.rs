@@ -1,0 +1,34 @@
+//! The values that every other layer shares, and the rules that need nothing else.
+//!
+//! Nothing here does I/O, or knows how a checkpoint looks as markdown.
+
+mod apply;
+mod checkpoint;
+pub mod choice;
+mod diff;
+mod ids;
+mod issue;
+pub mod labels;
+mod marker;
+mod place;
+pub mod progress;
+mod recalled;
+mod section;
+mod snapshot;
+#[cfg(test)]
+pub mod testing;
+mod thread;
+mod time;
+
+pub use apply::{Delta, Observation, apply};
+pub use checkpoint::{Checkpoint, Extra, Part};
+pub use diff::changes;
+pub use ids::{CheckpointId, SessionId};
+pub use issue::{Account, Comment, CommentId, Cursor, Issue, IssueChange, NewIssue, Query};
+pub use marker::{Event, Holder, Marker};
+pub use place::{IssueId, IssueRef, Place, Remote, Service};
+pub use recalled::{RecallSource, Recalled};
+pub use section::{Merge, Section, plain_words};
+pub use snapshot::{Snapshot, Totals};
+pub use thread::{Claim, EXPIRY, Post, Standing, Thread};
+pub use time::Time;

@@ -1,0 +1,488 @@
+//! Folds an issue's comments into who holds it and which checkpoints count.
+//!
+//! Trackers have no compare-and-swap, but they do order comments. Each marker
+//! says what its writer had read, so the fold can tell a deliberate handover
+//! from the losing side of a race, and every reader reaches the same answer.
+//!
+//! The state after an accepted comment depends on that comment alone. A reader
+//! may therefore start at any accepted checkpoint.
+
+use std::collections::HashSet;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Account, CheckpointId, Comment, Event, Holder, IssueId, Marker};
+
+/// How long a holder may be silent before its own account can replace it unasked.
+pub const EXPIRY: SignedDuration = SignedDuration::from_hours(4);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Claim {
+    pub holder: Holder,
+    /// When the holder first wrote, among the comments that were read.
+    pub since: Timestamp,
+    pub last_heard: Timestamp,
+    /// Whether the holder's last comment said that the session had ended.
+    pub ended: bool,
+}
+
+impl Claim {
+    pub fn is_stale(&self, now: Timestamp) -> bool {
+        now.duration_since(self.last_heard) >= EXPIRY
+    }
+
+    /// Whether another session of `me` may take the issue without `--takeover`.
+    /// `ended_here` is this clone's own knowledge of the holder.
+    pub fn yields_to(&self, me: Option<&Account>, ended_here: bool, now: Timestamp) -> bool {
+        Some(&self.holder.account) == me && (self.ended || ended_here || self.is_stale(now))
+    }
+}
+
+/// What a comment counts as.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// A checkpoint that counts, ours or hand-written.
+    Checkpoint,
+    /// An accepted comment that only moves the claim.
+    Event,
+    /// A trusted person's words.
+    Talk,
+    /// Written by a session that did not hold the issue.
+    Void,
+    /// A second copy of an earlier write.
+    Repeat,
+    Untrusted,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Post {
+    pub comment: Comment,
+    pub marker: Option<Marker>,
+    pub standing: Standing,
+}
+
+impl Post {
+    /// Returns the marker's id, or one that stands for a hand-written comment.
+    pub fn id(&self) -> CheckpointId {
+        self.marker.as_ref().map_or_else(
+            || CheckpointId::derived_from(&self.comment.id.0),
+            |marker| marker.id,
+        )
+    }
+
+    pub fn is_checkpoint(&self) -> bool {
+        self.standing == Standing::Checkpoint
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        matches!(self.standing, Standing::Checkpoint | Standing::Event)
+    }
+
+    fn answers(&self) -> bool {
+        let is_unread = |marker: &Marker| marker.automatic || marker.late;
+        self.is_checkpoint() && !self.marker.as_ref().is_some_and(is_unread)
+    }
+
+    pub fn is_automatic(&self) -> bool {
+        self.marker.as_ref().is_some_and(|marker| marker.automatic)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Thread {
+    pub posts: Vec<Post>,
+    pub claim: Option<Claim>,
+    /// The issue where the work goes on, now that this one is full.
+    pub continued: Option<IssueId>,
+    /// The last accepted marker: what the next writer says that it saw.
+    pub tip: Option<CheckpointId>,
+    /// The last marker, accepted or not.
+    last_marker: Option<CheckpointId>,
+    writes: HashSet<(CheckpointId, u32)>,
+}
+
+impl Thread {
+    /// Folds in the next comment. `is_checkpoint` is asked about the text of one that has no marker.
+    pub fn push(
+        &mut self,
+        comment: Comment,
+        is_trusted: bool,
+        is_checkpoint: impl FnOnce(&str) -> bool,
+    ) {
+        let is_new = |marker: &Marker| !self.writes.contains(&(marker.id, marker.nonce));
+        // A copy that a person has changed is their own checkpoint, not a repeat of ours.
+        let marker = Marker::of(&comment.body)
+            .filter(|marker| is_new(marker) || !Marker::shows_edit(&comment.body));
+        let standing = match (comment.author.as_ref().filter(|_| is_trusted), &marker) {
+            (None, _) => Standing::Untrusted,
+            (Some(_), None) if is_checkpoint(&comment.body) => Standing::Checkpoint,
+            (Some(_), None) => Standing::Talk,
+            (Some(_), Some(marker)) if !is_new(marker) => Standing::Repeat,
+            (Some(author), Some(marker)) => self.step(author, marker, comment.created),
+        };
+        self.posts.push(Post {
+            comment,
+            marker,
+            standing,
+        });
+    }
+
+    fn step(&mut self, author: &Account, marker: &Marker, time: Timestamp) -> Standing {
+        let writer = Holder {
+            account: author.clone(),
+            session: marker.session.clone(),
+        };
+        let accepted = self.accepts(&writer, marker);
+        self.writes.insert((marker.id, marker.nonce));
+        self.last_marker = Some(marker.id);
+        if !accepted {
+            return Standing::Void;
+        }
+        self.tip = Some(marker.id);
+        let since = self
+            .claim
+            .take()
+            .filter(|claim| claim.holder == writer)
+            .map_or(time, |claim| claim.since);
+        if !marker.event.releases() {
+            self.claim = Some(Claim {
+                holder: writer,
+                since,
+                last_heard: time,
+                ended: marker.ended,
+            });
+        }
+        if let Event::Continue(next) = &marker.event {
+            self.continued = Some(next.clone());
+        }
+        if marker.event.is_checkpoint() {
+            Standing::Checkpoint
+        } else {
+            Standing::Event
+        }
+    }
+
+    fn accepts(&self, writer: &Holder, marker: &Marker) -> bool {
+        let Some(Claim { holder, .. }) = &self.claim else {
+            return self.continued.is_none();
+        };
+        // A writer who had read every earlier marker raced nobody. Believing it
+        // also brings readers back together after a comment has been deleted.
+        let had_read_all =
+            marker.saw.is_some() && [self.tip, self.last_marker].contains(&marker.saw);
+        holder == writer
+            || had_read_all
+            || (marker.takeover && marker.replaces.as_ref() == Some(holder))
+    }
+
+    pub fn holder(&self) -> Option<&Holder> {
+        self.claim.as_ref().map(|claim| &claim.holder)
+    }
+
+    /// Returns the checkpoints that count, oldest first.
+    pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = &Post> {
+        self.posts.iter().filter(|post| post.is_checkpoint())
+    }
+
+    pub fn newest(&self) -> Option<&Post> {
+        self.checkpoints().next_back()
+    }
+
+    /// Returns the checkpoints, void ones too, that the newest one was not built on.
+    ///
+    /// Two writers can each start from the same checkpoint. Both comments then
+    /// stand, and the later one lacks what the earlier one added.
+    pub fn missed(&self) -> impl Iterator<Item = &Post> {
+        self.missed_indices()
+            .into_iter()
+            .map(|index| &self.posts[index])
+    }
+
+    fn missed_indices(&self) -> Vec<usize> {
+        let before = |end: usize| self.posts[..end].iter().rposition(Post::is_checkpoint);
+        let (mut missed, mut covered) = (Vec::new(), 0);
+        let mut next = before(self.posts.len());
+        while let Some(index) = next {
+            missed.push(index);
+            // A person read whatever was there, and so did whoever wrote after them.
+            let seen = self.posts[index]
+                .marker
+                .as_ref()
+                .map_or(Some(index), |marker| self.index_of(marker.saw?));
+            next = before(index)
+                .filter(|&earlier| seen < Some(earlier) && self.posts[earlier].marker.is_some());
+            covered = seen.or(before(index)).unwrap_or(0);
+        }
+        let is_void = |&index: &usize| {
+            let Post {
+                marker, standing, ..
+            } = &self.posts[index];
+            *standing == Standing::Void
+                && marker
+                    .as_ref()
+                    .is_some_and(|marker| marker.event.is_checkpoint())
+        };
+        missed.drain(..missed.len().min(1));
+        missed.extend((covered..self.posts.len()).filter(is_void));
+        missed.sort_unstable();
+        missed
+    }
+
+    fn index_of(&self, id: CheckpointId) -> Option<usize> {
+        self.posts
+            .iter()
+            .rposition(|post| post.is_accepted() && post.marker.is_some() && post.id() == id)
+    }
+
+    /// Whether the writer of a void `post` held the issue when it last looked.
+    /// A holder does not read its comment back, so it was told that it had saved.
+    pub fn was_overtaken(&self, post: &Post) -> bool {
+        let Some(Marker {
+            saw: Some(saw),
+            replaces: None,
+            session,
+            ..
+        }) = &post.marker
+        else {
+            return false;
+        };
+        self.index_of(*saw)
+            .map(|index| &self.posts[index])
+            .is_none_or(|seen| {
+                let holds =
+                    |marker: &Marker| marker.session == *session && !marker.event.releases();
+                seen.comment.author == post.comment.author
+                    && seen.marker.as_ref().is_some_and(holds)
+            })
+    }
+
+    /// Returns the first trusted comment that carries the same write as `marker`.
+    pub fn find(&self, marker: &Marker) -> Option<&Post> {
+        let is_it = |post: &&Post| {
+            post.marker
+                .as_ref()
+                .is_some_and(|own| own.is_repeat_of(marker))
+        };
+        self.posts
+            .iter()
+            .filter(|post| post.standing != Standing::Untrusted)
+            .find(is_it)
+    }
+
+    /// Returns what came after the newest checkpoint that an agent or a person
+    /// wrote. One by a hook, or from the outbox, showed nobody the comments before it.
+    pub fn unanswered(&self) -> &[Post] {
+        unanswered(&self.posts)
+    }
+
+    /// Returns the talk that the checkpoint `id` has taken out of [`unanswered`](Self::unanswered).
+    pub fn answered_by(&self, id: CheckpointId) -> Vec<Comment> {
+        let index = self
+            .posts
+            .iter()
+            .rposition(|post| post.answers() && post.id() == id);
+        let before = unanswered(&self.posts[..index.unwrap_or(0)]).iter();
+        before
+            .filter(|post| post.standing == Standing::Talk)
+            .map(|post| post.comment.clone())
+            .collect()
+    }
+
+    /// Returns the last post from which a new fold gives the same holder, newest
+    /// checkpoint, missed checkpoints and unanswered talk.
+    pub fn restart_index(&self) -> Option<usize> {
+        let unanswered = self.unanswered();
+        let first_talk = unanswered
+            .iter()
+            .position(|post| post.standing == Standing::Talk);
+        let end = self.posts.len() - first_talk.map_or(0, |index| unanswered.len() - index);
+        let end = self
+            .missed_indices()
+            .first()
+            .map_or(end, |first| end.min(first + 1));
+        self.posts[..end]
+            .iter()
+            .rposition(|post| post.is_checkpoint() && post.marker.is_some())
+    }
+}
+
+fn unanswered(posts: &[Post]) -> &[Post] {
+    &posts[posts
+        .iter()
+        .rposition(Post::answers)
+        .map_or(0, |index| index + 1)..]
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::testing::seeded;
+    use crate::model::{CommentId, SessionId};
+    use Standing::{Repeat, Talk, Untrusted, Void};
+
+    fn holder(session: &str) -> Holder {
+        Holder {
+            account: Account::new("owner"),
+            session: SessionId::parse(session).unwrap(),
+        }
+    }
+
+    fn id(number: usize) -> CheckpointId {
+        CheckpointId::parse(&format!("{number:08}")).unwrap()
+    }
+
+    /// Write `number`, by a `session` that had read up to write `saw`.
+    fn write(number: usize, session: &str, saw: Option<usize>) -> Marker {
+        Marker {
+            saw: saw.map(id),
+            ..Marker::new(id(number), 0, Event::Checkpoint, holder(session).session)
+        }
+    }
+
+    fn comment(author: &str, body: &str) -> Comment {
+        Comment {
+            id: CommentId(body.into()),
+            author: Some(Account::new(author)),
+            body: body.into(),
+            created: Timestamp::UNIX_EPOCH,
+            url: None,
+        }
+    }
+
+    fn posted(marker: &Marker) -> Comment {
+        comment("owner", &marker.seal("RESUME: ckpt-issue recall 1"))
+    }
+
+    fn fold(comments: impl IntoIterator<Item = Comment>) -> Thread {
+        crate::format::fold(comments.into_iter().collect(), |author| {
+            author.as_str() != "stranger"
+        })
+    }
+
+    fn holder_after(markers: &[Marker]) -> Option<String> {
+        fold(markers.iter().map(posted))
+            .holder()
+            .map(|holder| holder.session.to_string())
+    }
+
+    fn replacing(old: &str, takeover: bool, marker: Marker) -> Marker {
+        Marker {
+            replaces: Some(holder(old)),
+            takeover,
+            ..marker
+        }
+    }
+
+    #[test]
+    fn the_first_claim_wins_a_race() {
+        let thread = fold(
+            [write(1, "a", None), write(2, "b", None)]
+                .iter()
+                .map(posted),
+        );
+        assert_eq!(thread.holder(), Some(&holder("a")));
+        assert_eq!(
+            (thread.newest().unwrap().id(), thread.posts[1].standing),
+            (id(1), Void)
+        );
+    }
+
+    #[test]
+    fn of_two_takeovers_the_first_wins() {
+        let [b, c] =
+            [(2, "b"), (3, "c")].map(|(n, name)| replacing("a", true, write(n, name, Some(1))));
+        assert_eq!(holder_after(&[write(1, "a", None), b, c]).unwrap(), "b");
+    }
+
+    #[test]
+    fn a_holder_that_speaks_first_outlasts_expiry_but_not_a_takeover() {
+        for (takeover, winner) in [(false, "a"), (true, "b")] {
+            let late = replacing("a", takeover, write(3, "b", Some(1)));
+            assert_eq!(
+                holder_after(&[write(1, "a", None), write(2, "a", Some(1)), late]).unwrap(),
+                winner
+            );
+        }
+    }
+
+    #[test]
+    fn only_the_holder_releases() {
+        let release = |session| Marker {
+            event: Event::Release,
+            ..write(2, session, None)
+        };
+        assert_eq!(holder_after(&[write(1, "a", None), release("a")]), None);
+        assert_eq!(
+            holder_after(&[write(1, "a", None), release("b")]).unwrap(),
+            "a"
+        );
+    }
+
+    #[test]
+    fn a_deleted_takeover_does_not_strand_the_new_holder() {
+        let markers = [
+            write(1, "a", None),
+            write(3, "b", Some(2)),
+            write(4, "b", Some(3)),
+        ];
+        assert_eq!(holder_after(&markers).unwrap(), "b");
+    }
+
+    #[test]
+    fn strangers_and_repeats_count_for_nothing() {
+        let first = posted(&write(1, "a", None));
+        let forged = comment(
+            "stranger",
+            &posted(&replacing("a", true, write(2, "b", Some(1)))).body,
+        );
+        let thread = fold([
+            first.clone(),
+            forged,
+            comment("teammate", "Try the lexer"),
+            first,
+        ]);
+        let standings: Vec<_> = thread.posts.iter().map(|post| post.standing).collect();
+        assert_eq!(standings, [Standing::Checkpoint, Untrusted, Talk, Repeat]);
+        assert_eq!(thread.holder(), Some(&holder("a")));
+    }
+
+    #[test]
+    fn a_claim_yields_to_its_own_account_once_it_is_over() {
+        let claim = fold([posted(&write(1, "a", None))]).claim.unwrap();
+        let (owner, teammate) = (Account::new("owner"), Account::new("teammate"));
+        let late = Timestamp::UNIX_EPOCH + EXPIRY;
+        let early = late - SignedDuration::from_secs(1);
+        assert!(!claim.yields_to(Some(&owner), false, early));
+        assert!(
+            claim.yields_to(Some(&owner), true, early)
+                && claim.yields_to(Some(&owner), false, late)
+        );
+        assert!(!claim.yields_to(Some(&teammate), true, late));
+    }
+
+    proptest! {
+        #![proptest_config(seeded(256))]
+
+        #[test]
+        fn a_fold_may_restart_without_changing_its_answer(steps in prop::collection::vec((0..6_usize, 0..3_usize, 1..4_usize, any::<bool>()), 1..12)) {
+            let comments: Vec<_> = steps.iter().zip(1_usize..).map(|(&(kind, session, back, flag), number)| {
+                let marker = write(number, ["a", "b", "c"][session], number.checked_sub(back));
+                match kind {
+                    0 => comment("teammate", &format!("talk {number}")),
+                    1 => posted(&Marker { event: Event::Release, ..marker }),
+                    2 => posted(&replacing("a", flag, marker)),
+                    _ => posted(&Marker { automatic: flag, ..marker }),
+                }
+            }).collect();
+            let answer = |thread: &Thread| {
+                let talk: Vec<_> = thread.unanswered().iter().filter(|post| post.standing == Talk).cloned().collect();
+                (thread.holder().cloned(), thread.tip, thread.newest().cloned(), talk)
+            };
+            let whole = fold(comments.clone());
+            let restarted = fold(comments.into_iter().skip(whole.restart_index().unwrap_or(0)));
+            prop_assert_eq!(answer(&restarted), answer(&whole));
+        }
+    }
+}
