@@ -58,14 +58,6 @@ class Stocked:
     def recall(self) -> float:
         return self.project.recall(self.issue)
 
-    def save_unindexed(self) -> float:
-        """The summaries of large folders expire, and the save after that lists them again."""
-        summaries = list(self.project.store.glob("cache/local/folder-*.json"))
-        require(summaries, "the store keeps no summary of a large folder")
-        for summary in summaries:
-            summary.unlink()
-        return self.save()
-
 
 def stored(scratch: Path) -> Iterator[Row]:
     few, against = Stocked(scratch, FEW, issues=1), f"the same with {FEW}"
@@ -74,5 +66,3 @@ def stored(scratch: Path) -> Iterator[Row]:
         compare = partial(interleave, 100)
         yield at_most(1.2, f"save, {size}", against, *compare(many.save, few.save_and_take_back))
         yield at_most(1.2, f"recall, {size}", against, *compare(many.recall, few.recall))
-        cold = interleave(20, many.save_unindexed, few.save_and_take_back)
-        yield at_most(None, "that save when its index has expired", against, *cold)

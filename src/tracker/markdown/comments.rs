@@ -9,14 +9,12 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use percent_encoding::percent_decode_str;
-use serde::{Deserialize, Serialize};
 
 use super::{ISSUE_FILE, Markdown, modified};
 use crate::error::Result;
 use crate::model::{Account, Comment, CommentId, Cursor, IssueId};
+use crate::system::disk;
 
-/// How many of the newest names a large folder's summary keeps.
-const RECENT: usize = 32;
 const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
 /// The length of a time in that format.
 const TIME_LENGTH: usize = 20;
@@ -99,59 +97,23 @@ pub fn is_comment(name: &str) -> bool {
             .is_some_and(|e| e.eq_ignore_ascii_case("md"))
 }
 
-/// The summary of a large folder.
-#[derive(Serialize, Deserialize)]
-struct Tail {
-    /// The newest of the names that carry a time, oldest first.
-    recent: Vec<String>,
-    /// Every other name. An edit changes such a file's date, so it is asked for each time.
-    by_hand: Vec<String>,
-}
-
-impl Tail {
-    fn of(entries: &[CommentFile]) -> Self {
-        let names = entries.iter().map(|entry| entry.name.clone());
-        let (recent, by_hand) = names.partition(|name| time_in(name).is_some());
-        let mut tail = Self { recent, by_hand };
-        tail.trim();
-        tail
-    }
-
-    fn trim(&mut self) {
-        self.recent
-            .drain(..self.recent.len().saturating_sub(RECENT));
-    }
-
-    /// Returns the last entries of the folder, with none missing between them.
-    fn entries(self, folder: &Path) -> Vec<CommentFile> {
-        let start = self.recent.first().cloned();
-        let start = start.and_then(|name| CommentFile::of(folder, name));
-        let mut entries = sorted(folder, self.recent.into_iter().chain(self.by_hand));
-        entries.retain(|entry| Some(entry) >= start.as_ref());
-        entries
-    }
-}
-
-fn sorted(folder: &Path, names: impl Iterator<Item = String>) -> Vec<CommentFile> {
-    let mut entries: Vec<_> = names
+/// Lists an issue's comments, oldest first, without opening any.
+fn comment_files(folder: &Path) -> Result<Vec<CommentFile>> {
+    let mut files: Vec<_> = disk::names(folder)?
+        .into_iter()
+        .filter(|name| is_comment(name))
         .filter_map(|name| CommentFile::of(folder, name))
         .collect();
-    entries.sort();
-    entries
+    files.sort();
+    Ok(files)
 }
 
 impl Markdown {
     /// Returns an issue's last readable comment, without reading the others.
     pub fn newest_comment(&self, id: &IssueId) -> Result<Option<Comment>> {
         let folder = self.folder(id)?;
-        let newest = |entries: Vec<CommentFile>| {
-            let mut entries = entries.into_iter().rev();
-            entries.find_map(|entry| self.read_comment(&folder, entry))
-        };
-        match self.last_entries(&folder).and_then(newest) {
-            None => self.all_entries(&folder).map(newest),
-            found => Ok(found),
-        }
+        let mut newest_first = comment_files(&folder)?.into_iter().rev();
+        Ok(newest_first.find_map(|entry| self.read_comment(&folder, entry)))
     }
 
     pub(super) fn read_comments(
@@ -167,13 +129,7 @@ impl Markdown {
                 name: cursor.id.0.clone(),
             }
         });
-        let reaches =
-            |entries: &Vec<CommentFile>| !entries.is_empty() && entries.first() <= start.as_ref();
-        let entries = match self.last_entries(folder).filter(reaches) {
-            Some(entries) => entries,
-            None => self.all_entries(folder)?,
-        };
-        Ok(entries
+        Ok(comment_files(folder)?
             .into_iter()
             .filter(|entry| Some(entry) >= start.as_ref())
             .filter_map(|entry| self.read_comment(folder, entry))
@@ -182,35 +138,13 @@ impl Markdown {
 
     pub(super) fn append_comment(&self, folder: &Path, body: String) -> Result<Comment> {
         let lock = self.lock()?;
-        let entries = match self.last_entries(folder) {
-            Some(entries) => entries,
-            None => self.all_entries(folder)?,
-        };
-        let entry = CommentFile::after(entries.last(), &self.me);
-        let staged = self.stage_file(&lock, &folder.join(&entry.name), &body)?;
-        self.cache(folder).publish(staged, |tail: &mut Tail| {
-            tail.recent.push(entry.name.clone());
-            tail.trim();
-        })?;
+        let entry = CommentFile::after(comment_files(folder)?.last(), &self.me);
+        self.publish_file(&lock, &folder.join(&entry.name), &body)?;
         Ok(entry.comment(folder, body))
     }
 
     fn read_comment(&self, folder: &Path, entry: CommentFile) -> Option<Comment> {
         let body = self.read_or_warn(&folder.join(&entry.name))?;
         Some(entry.comment(folder, body))
-    }
-
-    fn last_entries(&self, folder: &Path) -> Option<Vec<CommentFile>> {
-        Some(self.cache(folder).load::<Tail>()?.entries(folder))
-    }
-
-    fn all_entries(&self, folder: &Path) -> Result<Vec<CommentFile>> {
-        let cache = self.cache(folder);
-        let (names, stamp) = cache.list()?;
-        let entries = sorted(folder, names.into_iter().filter(|name| is_comment(name)));
-        if let Some(stamp) = stamp {
-            cache.store(stamp, Tail::of(&entries));
-        }
-        Ok(entries)
     }
 }

@@ -7,11 +7,9 @@
 //!
 //! No file lists the others and no name is counted up, so branches that add
 //! issues or comments merge without conflict. People may add and edit files by
-//! hand. Locks, caches and half-written files stay in a scratch folder.
+//! hand. Locks and half-written files stay in a scratch folder.
 
-mod cache;
 mod comments;
-mod index;
 mod issue_file;
 mod publish;
 #[cfg(test)]
@@ -24,7 +22,6 @@ use std::sync::{Mutex, PoisonError};
 
 use jiff::Timestamp;
 
-use self::cache::Cache;
 use self::issue_file::IssueFile;
 use super::{ProjectInfo, Tracker, Traits, Visibility};
 use crate::error::{Error, Kind, Result};
@@ -32,7 +29,7 @@ use crate::model::{
     Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Query,
 };
 use crate::system::clock::Deadline;
-use crate::system::disk::Lock;
+use crate::system::disk::{self, Lock};
 use crate::text;
 
 /// The file with an issue's title, body and labels. Every other `.md` file is a comment.
@@ -92,8 +89,24 @@ impl Markdown {
         Lock::acquire(&self.scratch_dir.join("markdown.lock"), self.deadline)
     }
 
-    fn cache<'a>(&'a self, folder: &'a Path) -> Cache<'a> {
-        Cache::new(folder, &self.scratch_dir)
+    /// Reads the issue in the folder `name`. A stray file beside the issues is not one.
+    fn listed_issue(&self, name: &str) -> Option<Issue> {
+        let Some(id) = IssueId::parse(name) else {
+            let folder = self.issues_dir.join(name);
+            if folder.is_dir() {
+                let advice = "name it with letters, digits, `-`, `_` and `.` only";
+                self.warn(format!("{} was skipped: {advice}", folder.display()));
+            }
+            return None;
+        };
+        match self.issue(&id) {
+            Ok(issue) => Some(issue),
+            Err(error) if error.kind == Kind::NotFound => None,
+            Err(error) => {
+                self.warn(format!("{error}; it was skipped"));
+                None
+            }
+        }
     }
 
     fn warn(&self, warning: String) {
@@ -178,7 +191,14 @@ impl Tracker for Markdown {
     }
 
     fn issues(&self, query: &Query) -> Result<Vec<Issue>> {
-        self.search(query)
+        let mut issues: Vec<_> = disk::names(&self.issues_dir)?
+            .iter()
+            .filter_map(|name| self.listed_issue(name))
+            .filter(|issue| query.matches(issue))
+            .collect();
+        issues.sort_by(|a, b| (b.created, &b.at.id).cmp(&(a.created, &a.at.id)));
+        issues.truncate(query.limit.unwrap_or(usize::MAX));
+        Ok(issues)
     }
 
     /// The key is the issue's identity, so creating it again returns the first one.
@@ -189,8 +209,7 @@ impl Tracker for Markdown {
         }
         let file = IssueFile::new(new, &self.me, Timestamp::now());
         let folder = self.issues_dir.join(new.key.as_str());
-        let staged = self.stage_folder(&lock, &folder, ISSUE_FILE, &file.render())?;
-        self.publish_issue(staged, &file.issue)?;
+        self.publish_folder(&lock, &folder, ISSUE_FILE, &file.render())?;
         Ok(file.issue)
     }
 
@@ -214,8 +233,7 @@ impl Tracker for Markdown {
         if after == before {
             return Ok(());
         }
-        let staged = self.stage_file(&lock, &path, &after.render())?;
-        self.publish_issue(staged, &after.issue)
+        self.publish_file(&lock, &path, &after.render())
     }
 
     fn comments(&self, id: &IssueId, from: Option<&Cursor>) -> Result<Vec<Comment>> {

@@ -14,45 +14,22 @@ use crate::system::disk;
 use crate::system::disk::{Durability, Lock};
 
 /// Hidden, for when it has to be beside the issues.
-const STAGE: &str = ".markdown-stage";
-
-/// A finished file or folder that is not in its place yet.
-#[derive(Debug)]
-pub struct StagedFile {
-    stage: PathBuf,
-    target: PathBuf,
-}
-
-impl StagedFile {
-    /// Shows it to readers. This is one system call.
-    pub fn rename(&self) -> Result<()> {
-        fs::rename(&self.stage, &self.target).map_err(|cause| self.failed(&cause))
-    }
-
-    /// Makes the rename survive a power cut.
-    pub fn flush(self) -> Result<()> {
-        sync_parent(&self.target).map_err(|cause| self.failed(&cause))
-    }
-
-    fn failed(&self, cause: &io::Error) -> Error {
-        Error::io("write", &self.target, cause)
-    }
-}
+pub(super) const STAGE: &str = ".markdown-stage";
 
 impl Markdown {
-    pub(super) fn stage_file(&self, _: &Lock, target: &Path, text: &str) -> Result<StagedFile> {
-        self.stage(target, |stage| write_flushed(stage, text))
+    pub(super) fn publish_file(&self, _: &Lock, target: &Path, text: &str) -> Result<()> {
+        self.publish(target, |stage| write_flushed(stage, text))
     }
 
-    /// Stages a folder that holds one file.
-    pub(super) fn stage_folder(
+    /// Publishes a folder that holds one file.
+    pub(super) fn publish_folder(
         &self,
         _: &Lock,
         target: &Path,
         name: &str,
         text: &str,
-    ) -> Result<StagedFile> {
-        self.stage(target, |stage| {
+    ) -> Result<()> {
+        self.publish(target, |stage| {
             disk::create_dir(stage, Durability::Cache)?;
             write_flushed(&stage.join(name), text)?;
             disk::sync_dir(stage, Durability::Durable)
@@ -73,18 +50,16 @@ impl Markdown {
         attempt().map_err(|cause| Error::io("remove", target, &cause))
     }
 
-    fn stage(&self, target: &Path, build: impl Fn(&Path) -> io::Result<()>) -> Result<StagedFile> {
+    fn publish(&self, target: &Path, build: impl Fn(&Path) -> io::Result<()>) -> Result<()> {
         let attempt = || {
             disk::create_dir(&self.issues_dir, Durability::Durable)?;
             let stage = self.empty_stage()?;
             // On a full disk, give back the space that the attempt took.
             build(&stage).inspect_err(|_| drop(clear(&stage)))?;
-            Ok(stage)
+            fs::rename(&stage, target)?;
+            sync_parent(target)
         };
-        Ok(StagedFile {
-            stage: attempt().map_err(|cause| Error::io("write", target, &cause))?,
-            target: target.to_owned(),
-        })
+        attempt().map_err(|cause| Error::io("write", target, &cause))
     }
 
     fn empty_stage(&self) -> io::Result<PathBuf> {

@@ -1,12 +1,10 @@
-//! What only this adapter has: files made by hand, merges, and the caches.
+//! What only this adapter has: files made by hand, and merges.
 
 use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
-use super::cache::LARGE;
 use super::*;
-use crate::system::disk;
 
 struct Scratch {
     scratch: TempDir,
@@ -58,21 +56,6 @@ impl Scratch {
         let issues = self.tracker.issues(&query).unwrap();
         issues.iter().map(|issue| issue.at.id.to_string()).collect()
     }
-
-    /// Fills issue `a` with enough old comments to be summarised.
-    fn crowd(&self) {
-        self.create("a", &[]);
-        for number in 0..LARGE {
-            let name = format!("a/20200101T000000.{number:03}Z-random-teammate.md");
-            self.write(&name, number.to_string());
-        }
-    }
-
-    fn is_summarised(&self, name: &str) -> bool {
-        let folder = self.path(name);
-        let summary = self.tracker.cache(&folder).load::<serde_json::Value>();
-        summary.is_some()
-    }
 }
 
 fn tracker_in(folder: &Path, me: &str) -> Markdown {
@@ -122,10 +105,8 @@ fn reads_create_nothing() {
     assert_eq!(error.kind, Kind::NotFound);
     assert_eq!(disk::names(folder.scratch.path()).unwrap(), [""; 0]);
 
-    for number in 0..LARGE {
-        folder.write(&format!("a/{number}.md"), "");
-    }
-    assert_eq!(folder.bodies("a", None).len(), LARGE);
+    folder.write("a/note.md", "by hand");
+    assert_eq!(folder.bodies("a", None), ["by hand"]);
     assert_eq!(disk::names(folder.scratch.path()).unwrap(), ["issues"]);
 }
 
@@ -150,7 +131,7 @@ fn a_new_comment_sorts_after_those_from_a_clock_that_runs_ahead() {
 #[test]
 fn parallel_writers_lose_nothing_and_never_share_a_time() {
     let folder = Scratch::new();
-    folder.crowd();
+    folder.create("a", &[]);
     std::thread::scope(|scope| {
         for number in 0..20 {
             let tracker = tracker_in(folder.scratch.path(), "owner");
@@ -164,7 +145,7 @@ fn parallel_writers_lose_nothing_and_never_share_a_time() {
 
     let all = folder.tracker.comments(&id("a"), None).unwrap();
 
-    assert_eq!(all.len(), LARGE + 20);
+    assert_eq!(all.len(), 20);
     assert!(all.is_sorted_by(|a, b| a.created < b.created));
 }
 
@@ -232,11 +213,13 @@ fn a_link_is_not_followed() {
 #[test]
 fn what_a_killed_writer_staged_is_no_issue_and_no_obstacle() {
     let folder = Scratch::new();
-    let (tracker, target) = (&folder.tracker, folder.path("a"));
-    let staged = tracker.stage_folder(&tracker.lock().unwrap(), &target, ISSUE_FILE, "# Half");
-    drop(staged.unwrap());
+    folder.write(&format!("{}/{ISSUE_FILE}", publish::STAGE), "# Half");
+    folder.write(
+        &format!("../scratch/{}/{ISSUE_FILE}", publish::STAGE),
+        "# Half",
+    );
 
-    assert_eq!(tracker.issues(&Query::default()).unwrap(), []);
+    assert_eq!(folder.tracker.issues(&Query::default()).unwrap(), []);
     assert_eq!(folder.create("a", &[]).title, "Title");
 }
 
@@ -258,48 +241,18 @@ fn removal_takes_only_what_it_names() {
 }
 
 #[test]
-fn a_summary_survives_our_writes_and_never_hides_a_foreign_one() {
+fn an_edit_by_hand_shows_at_once_and_reading_leaves_the_folders_time_alone() {
     let folder = Scratch::new();
-    folder.crowd();
-    let oldest = folder.tracker.comments(&id("a"), None).unwrap().remove(0);
-    // With no pause, the foreign file comes in the same tick as our write.
-    for round in 0..20 {
-        let ours = folder.add("a", "ours");
-        assert!(folder.is_summarised("a"));
-        assert_eq!(folder.bodies("a", Some(&ours)), ["ours"]);
-
-        folder.write(&format!("a/{}~{round}.md", ours.id.0), "theirs");
-        assert_eq!(folder.bodies("a", Some(&ours)), ["ours", "theirs"]);
-    }
-    assert_eq!(folder.bodies("a", Some(&oldest)).len(), LARGE + 40);
-}
-
-#[test]
-fn the_index_follows_our_edits_and_folders_made_by_hand() {
-    let folder = Scratch::new();
-    for number in 0..LARGE {
+    for number in 0..100 {
         folder.write(&format!("{number}/issue.md"), "---\nlabels: old\n---\n");
     }
-    let first = folder.create("first", &["active"]);
-    assert_eq!(folder.labelled("active"), ["first"]);
+    folder.create("a", &["active"]);
+    let before = modified(&folder.path(""));
+    assert_eq!(folder.labelled("active"), ["a"]);
 
-    folder.create("second", &["active"]);
-    let release = IssueChange {
-        remove_labels: vec!["Active".to_owned()],
-        add_labels: vec!["idle".to_owned()],
-        ..IssueChange::default()
-    };
-    folder.tracker.update_issue(&first, &release).unwrap();
-    assert!(folder.is_summarised(""));
-    assert_eq!(folder.labelled("active"), ["second"]);
-    assert_eq!(folder.labelled("idle"), ["first"]);
+    folder.write("7/issue.md", "---\nlabels: active\n---\n");
+    folder.write("a/issue.md", "---\nlabels: old\n---\n");
 
-    fs::create_dir(folder.path("third")).unwrap();
-    assert_eq!(folder.labelled("new"), [""; 0]);
-    folder.write("third/issue.md", "---\nlabels: new\n---\n");
-    assert_eq!(folder.labelled("new"), ["third"]);
-
-    folder.write("second/issue.md", "---\nlabels: old\n---\n");
-    assert_eq!(folder.labelled("active"), [""; 0]);
-    assert_eq!(folder.labelled("old").len(), LARGE + 1);
+    assert_eq!(folder.labelled("active"), ["7"]);
+    assert_eq!(modified(&folder.path("")), before);
 }
