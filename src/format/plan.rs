@@ -2,6 +2,7 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
+use super::state::front_matter;
 use crate::text::{clip, one_line};
 
 /// How many boxes are shown on each side of where the plan stands.
@@ -45,7 +46,7 @@ pub fn describe(path: &str, markdown: &str) -> String {
 
 /// Whether `line` gives a top-level key its whole value.
 fn is_field(line: &str) -> bool {
-    let is_whole = |value: &str| !value.trim().trim_matches(['|', '>', '-', '+']).is_empty();
+    let is_whole = |value: &str| !front_matter::text(value).is_empty();
     line.starts_with(char::is_alphanumeric)
         && line
             .split_once(": ")

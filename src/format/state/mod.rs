@@ -4,6 +4,7 @@
 //! `1.10` stay as typed, and one reader and one writer serve both.
 
 mod emit;
+pub mod front_matter;
 mod read;
 mod schema;
 #[cfg(test)]

@@ -57,6 +57,29 @@ fn state_is_written_under_the_shared_keys() {
 }
 
 #[test]
+fn text_that_a_reader_or_a_terminal_could_mistake_is_quoted() {
+    let written = |text: &str| emit::yaml(&serde_json::json!({ "task": text }));
+    for text in [
+        "no",
+        "On",
+        "y",
+        "1:30",
+        "1.10",
+        "0o7",
+        "1_000",
+        "2026-01-02",
+        "~",
+        "=",
+        "<<",
+    ] {
+        assert_eq!(written(text), format!("task: \"{text}\"\n"));
+    }
+    assert_eq!(written("a\u{202e}\nb"), "task: \"a\\u202e\\nb\"\n");
+    let long = ["word"; 100].join(" ");
+    assert_eq!(written(&long), format!("task: {long}\n"));
+}
+
+#[test]
 fn steps_stay_as_typed() {
     let steps = [
         "no",

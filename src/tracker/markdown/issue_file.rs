@@ -6,12 +6,24 @@
 use std::path::Path;
 
 use jiff::Timestamp;
+use serde::Serialize;
+use serde_saphyr::{DoubleQuoted, FlowSeq};
 
 use super::{ISSUE_FILE, modified, storable};
+use crate::format::state::front_matter::{self, list, sentence, text};
 use crate::model::{Account, Issue, IssueChange, IssueId, IssueRef, NewIssue};
 use crate::text::one_line;
 
-const FENCE: &str = "---\n";
+/// The front matter that we write. The first release reads each value as JSON,
+/// so strings are in double quotes and lists in brackets.
+#[derive(Serialize)]
+struct KnownFields<'a> {
+    state: &'a str,
+    author: Option<DoubleQuoted<&'a str>>,
+    created: Timestamp,
+    labels: FlowSeq<Vec<DoubleQuoted<&'a str>>>,
+    assignees: FlowSeq<Vec<DoubleQuoted<&'a str>>>,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct IssueFile {
@@ -57,7 +69,7 @@ impl IssueFile {
     /// Reads any text. `folder` dates an issue that does not say when it was created.
     pub fn parse(text: &str, id: &IssueId, folder: &Path) -> Self {
         let mut file = Self::blank(id);
-        let (front, rest) = split_front_matter(text).unwrap_or(("", text));
+        let (front, rest) = front_matter::split(text);
         let heading = rest.trim_start().strip_prefix("# ");
         let body = match heading.map(|text| text.split_once('\n').unwrap_or((text, ""))) {
             Some((title, body)) => {
@@ -67,7 +79,7 @@ impl IssueFile {
             None => rest,
         };
         file.issue.body = body.strip_suffix('\n').unwrap_or(body).to_owned();
-        for field in fields(front) {
+        for field in front_matter::entries(front) {
             if file.read_field(&field).is_none() {
                 file.unknown.push_str(&field);
             }
@@ -83,14 +95,18 @@ impl IssueFile {
         let (key, value) = field.split_once(':')?;
         let issue = &mut self.issue;
         match key.to_ascii_lowercase().as_str() {
-            "title" => issue.title = one_line(&scalar(value)),
-            "state" => issue.open = !scalar(value).eq_ignore_ascii_case("closed"),
-            "author" => issue.author = Some(scalar(value).into()),
-            "created" => issue.created = time(&scalar(value)).unwrap_or(issue.created),
+            "title" => issue.title = one_line(&sentence(value)),
+            "state" => issue.open = !text(value).eq_ignore_ascii_case("closed"),
+            "author" => issue.author = Some(text(value).into()),
+            "created" => issue.created = time(&text(value)).unwrap_or(issue.created),
             "labels" => issue.labels = list(value),
             "assignees" => issue.assignees = list(value).into_iter().map(Account::from).collect(),
             _ => return None,
         }
+        // The field is written anew, so the comment lines inside it move below it.
+        let inner_lines = field.split_inclusive('\n').skip(1).map(str::trim_start);
+        self.unknown
+            .extend(inner_lines.filter(|line| line.starts_with('#')));
         Some(())
     }
 
@@ -122,59 +138,20 @@ impl IssueFile {
         self
     }
 
-    /// Strings and lists are written as JSON, which is YAML too.
     pub fn render(&self) -> String {
-        use serde_json::json;
-        let Self { issue, unknown } = self;
-        let state = if issue.open { "open" } else { "closed" };
-        let (author, created) = (json!(issue.author), issue.created);
-        let (labels, assignees) = (json!(issue.labels), json!(issue.assignees));
-        let (title, body) = (&issue.title, &issue.body);
-        format!(
-            "{FENCE}state: {state}\nauthor: {author}\ncreated: {created}\n\
-             labels: {labels}\nassignees: {assignees}\n{unknown}{FENCE}# {title}\n\n{body}\n"
-        )
+        let issue = &self.issue;
+        let labels = issue.labels.iter().map(String::as_str);
+        let assignees = issue.assignees.iter().map(Account::as_str);
+        let fields = KnownFields {
+            state: if issue.open { "open" } else { "closed" },
+            author: issue.author.as_ref().map(Account::as_str).map(DoubleQuoted),
+            created: issue.created,
+            labels: FlowSeq(labels.map(DoubleQuoted).collect()),
+            assignees: FlowSeq(assignees.map(DoubleQuoted).collect()),
+        };
+        let front = front_matter::write(&fields, &self.unknown);
+        format!("{front}# {}\n\n{}\n", issue.title, issue.body)
     }
-}
-
-fn split_front_matter(text: &str) -> Option<(&str, &str)> {
-    let inside = text.strip_prefix(FENCE)?;
-    let mut length = 0;
-    for line in inside.split_inclusive('\n') {
-        if line.trim_end() == FENCE.trim_end() {
-            return Some((&inside[..length], &inside[length + line.len()..]));
-        }
-        length += line.len();
-    }
-    None
-}
-
-/// Splits front matter into its keys, each with the lines that continue it.
-fn fields(front: &str) -> Vec<String> {
-    let mut fields: Vec<String> = Vec::new();
-    for line in front.split_inclusive('\n') {
-        match fields.last_mut() {
-            Some(field) if line.starts_with([' ', '\t', '-']) => field.push_str(line),
-            _ => fields.push(line.to_owned()),
-        }
-    }
-    fields
-}
-
-fn scalar(value: &str) -> String {
-    let value = value.trim();
-    serde_json::from_str(value).unwrap_or_else(|_| value.trim_matches(['"', '\'']).to_owned())
-}
-
-/// Reads `["a", "b"]`, `[a, b]`, `a, b`, or one `- item` a line.
-fn list(value: &str) -> Vec<String> {
-    serde_json::from_str(value).unwrap_or_else(|_| {
-        let items = value.trim().trim_matches(['[', ']']).split([',', '\n']);
-        items
-            .map(|item| scalar(item.trim().trim_start_matches("- ")))
-            .filter(|item| !item.is_empty())
-            .collect()
-    })
 }
 
 /// Reads a full time, or a date alone.
@@ -203,9 +180,9 @@ mod tests {
         ---
         state: closed
         author: "unknown"
-        created: 2026-12-25T00:00:00Z
-        labels: ["bug","in progress"]
-        assignees: ["owner","teammate"]
+        created: "2026-12-25T00:00:00Z"
+        labels: ["bug", "in progress"]
+        assignees: ["owner", "teammate"]
         links:
           - one
         ---
@@ -213,6 +190,18 @@ mod tests {
 
         The body.
         "#);
+    }
+
+    #[test]
+    fn a_bad_line_costs_only_its_field_and_comments_survive() {
+        let text = "---\n# ours\ntitle: Fix: close #42\ncreated: [soon\nnot: [valid\nno colon\n\
+                    labels:\n  # why\n  - bug\nstate: closed\n---\n";
+        let file = parse(text);
+        assert_eq!(file.issue.title, "Fix: close #42");
+        assert_eq!(file.issue.labels, ["bug"]);
+        assert!(!file.issue.open);
+        assert_eq!(file.unknown, "# ours\nnot: [valid\nno colon\n# why\n");
+        assert_eq!(parse(&file.render()), file);
     }
 
     proptest! {
