@@ -9,7 +9,7 @@ use toml_edit::{Document, Value};
 
 use super::file::File;
 use super::{COMMITTED_FILE, FILE, keys, layers, user_file};
-use crate::text::decode;
+use crate::text::unify_line_ends;
 
 /// How many broken lines of one file are passed over.
 const MAX_FAULTS: usize = 50;
@@ -21,10 +21,15 @@ pub fn patterns(root: &Path, store_dir: &Path) -> Vec<String> {
     let contents = paths
         .filter(|path| path.is_file())
         .filter_map(|path| std::fs::read(path).ok());
-    let texts = contents.map(|bytes| {
-        decode(&bytes, "").unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned())
-    });
-    texts.flat_map(patterns_in).collect()
+    contents
+        .flat_map(|bytes| patterns_in(legible(&bytes)))
+        .collect()
+}
+
+/// Returns what can be read of a file, whose encoding may be why it does not load.
+fn legible(bytes: &[u8]) -> String {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    unify_line_ends(&text).replace('\0', "")
 }
 
 fn patterns_in(mut text: String) -> Vec<String> {
@@ -69,5 +74,16 @@ mod tests {
     fn sound_patterns_outlive_the_faults_around_them() {
         let text = "tracker = github\n[redact\npatterns = [\n'a+',\n'(',\n7,\n]\nlast = 'open";
         assert_eq!(patterns_in(text.to_owned()), ["a+"]);
+    }
+
+    #[test]
+    fn patterns_outlive_a_wrong_encoding() {
+        let latin1 = b"# caf\xe9\r\npatterns = ['a+']".to_vec();
+        let no_bom = "patterns = ['a+']"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes);
+        for bytes in [latin1, no_bom.collect()] {
+            assert_eq!(patterns_in(legible(&bytes)), ["a+"]);
+        }
     }
 }

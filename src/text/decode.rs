@@ -1,9 +1,11 @@
-//! Reads text however an editor or shell saved it: a BOM, CRLF, UTF-16.
+//! Reads text however an editor or shell saved it: UTF-8 or what its BOM names, with any line ends.
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+
+use encoding_rs::{DecoderResult, UTF_8};
 
 use crate::error::{Error, Kind, Result};
 
@@ -35,53 +37,24 @@ pub fn read_input(path: &Path) -> Result<String> {
     decode(&bytes, &name)
 }
 
-/// Decodes UTF-8 or UTF-16 into text with LF line ends and no BOM. `name` is for the error.
+/// Decodes UTF-8, or UTF-16 with a BOM, into text with LF line ends. `name` is for the error.
 pub fn decode(bytes: &[u8], name: &str) -> Result<String> {
-    let decoded = match bytes {
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => utf8(bytes),
-    };
-    let text = decoded.and_then(|text| match text.split_once('\0') {
-        Some((before, _)) => Err(before.to_owned()),
-        None => Ok(text),
-    });
-    match text {
-        Ok(text) => Ok(unify_line_ends(text.trim_start_matches('\u{feff}')).into_owned()),
-        Err(before) => {
-            let line = before.matches('\n').count() + 1;
-            Err(Error::new(
-                Kind::Usage,
-                format!("{name} is not UTF-8 text, from line {line}"),
-                "save it as UTF-8",
-            ))
-        }
+    let mut decoder = UTF_8.new_decoder();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(room.unwrap_or_default());
+    // The decoder stops at the first fault, so `text` is what came before it.
+    let (outcome, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    let nul = text.find('\0');
+    if outcome != DecoderResult::InputEmpty || nul.is_some() {
+        let line = text[..nul.unwrap_or(text.len())].matches('\n').count() + 1;
+        return Err(Error::new(
+            Kind::Usage,
+            format!("{name} is not UTF-8 text, from line {line}"),
+            "save it as UTF-8",
+        ));
     }
-}
-
-/// The text, or else the part of it that came before the first fault.
-type Decoded = std::result::Result<String, String>;
-
-fn utf8(bytes: &[u8]) -> Decoded {
-    str::from_utf8(bytes)
-        .map(str::to_owned)
-        .map_err(|fault| String::from_utf8_lossy(&bytes[..fault.valid_up_to()]).into_owned())
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Decoded {
-    let (pairs, odd_byte) = bytes.as_chunks::<2>();
-    let mut text = String::new();
-    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        match decoded {
-            Ok(c) => text.push(c),
-            Err(_) => return Err(text),
-        }
-    }
-    if odd_byte.is_empty() {
-        Ok(text)
-    } else {
-        Err(text)
-    }
+    // A tool that adds a BOM to text that has one leaves two.
+    Ok(unify_line_ends(text.trim_start_matches('\u{feff}')).into_owned())
 }
 
 /// Turns CRLF and a bare CR into LF.
@@ -110,10 +83,16 @@ mod tests {
             "café\r次\r".as_bytes().to_vec(),
             wide("\u{feff}café\r\n次\r\n", u16::to_le_bytes),
             wide("\u{feff}café\n次\n", u16::to_be_bytes),
-            wide(CLEAN, u16::to_le_bytes),
-            wide(CLEAN, u16::to_be_bytes),
         ] {
             assert_eq!(decode(&bytes, "notes.md").unwrap(), CLEAN);
+        }
+    }
+
+    #[test]
+    fn utf16_without_a_bom_is_refused() {
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let error = decode(&wide(CLEAN, unit), "notes.md").unwrap_err();
+            assert_eq!(error.message, "notes.md is not UTF-8 text, from line 1");
         }
     }
 
@@ -122,6 +101,7 @@ mod tests {
         for bytes in [
             &b"one\ncaf\xe9"[..],
             b"one\ntw\0o",
+            b"\xef\xbf\xbd\n\xff",
             b"\xff\xfea\0\n\0\0\xd8",
         ] {
             let error = decode(bytes, "notes.md").unwrap_err();
