@@ -2,15 +2,15 @@
 
 use std::io::IsTerminal;
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use comfy_table::{ColumnConstraint, ContentArrangement, Row, Table, Width, presets};
 
 use super::output;
 use super::output::{BOLD, DIM};
 use crate::text::{one_line, printable};
 
-const GAP: usize = 2;
+const GAP: u16 = 2;
 /// No column is squeezed below this to fit the terminal.
-const NARROWEST: usize = 14;
+const NARROWEST: u16 = 14;
 
 pub fn print<const N: usize>(headings: [&str; N], rows: &[[String; N]]) {
     let rows: Vec<_> = rows
@@ -23,55 +23,46 @@ pub fn print<const N: usize>(headings: [&str; N], rows: &[[String; N]]) {
     if !std::io::stdout().is_terminal() {
         return rows.iter().for_each(|row| output::say(&row.join("\t")));
     }
-    let columns = terminal_size::terminal_size().map_or(100, |(width, _)| usize::from(width.0));
-    let headings = headings.map(str::to_owned);
-    let widths = widths(rows.iter().chain([&headings]), columns);
-    let cells = |row: &[String; N]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| pad(cell, width))
-            .collect::<Vec<_>>()
+    let width = terminal_size::terminal_size().map_or(100, |(width, _)| width.0);
+    let mut lines = aligned(headings, &rows, width).into_iter();
+    output::say(&format!("{DIM}{}{DIM:#}", lines.next().unwrap_or_default()));
+    for (line, row) in lines.zip(&rows) {
+        let id = &row[0];
+        let rest = line.strip_prefix(id).unwrap_or_default();
+        output::say(&format!("{BOLD}{id}{BOLD:#}{rest}"));
+    }
+}
+
+/// Returns a line for the headings and for each row. The first column holds ids, which are never cut.
+fn aligned<const N: usize>(headings: [&str; N], rows: &[[String; N]], width: u16) -> Vec<String> {
+    let single_line = |mut row: Row| {
+        row.max_height(1);
+        row
     };
-    let gap = " ".repeat(GAP);
-    output::say(&format!(
-        "{DIM}{}{DIM:#}",
-        cells(&headings).join(&gap).trim_end()
-    ));
-    for mut row in rows.iter().map(cells) {
-        row[0] = format!("{BOLD}{}{BOLD:#}", row[0]);
-        output::say(row.join(&gap).trim_end());
-    }
-}
-
-/// Narrows the widest columns until all fit. The first holds ids, which are never cut.
-fn widths<'a, const N: usize>(
-    rows: impl Iterator<Item = &'a [String; N]>,
-    columns: usize,
-) -> [usize; N] {
-    let mut widths = rows.fold([0; N], |widths, row| {
-        std::array::from_fn(|i| widths[i].max(row[i].width().min(columns)))
-    });
-    while widths.iter().sum::<usize>() + GAP * (N - 1) > columns {
-        match widths[1..].iter_mut().max() {
-            Some(widest) if *widest > NARROWEST => *widest -= 1,
-            _ => break,
-        }
-    }
-    widths
-}
-
-fn pad(cell: &str, width: usize) -> String {
-    let mut text = cell.to_owned();
-    if cell.width() > width {
-        let mut used = 0;
-        let fits = |c: &char| {
-            used += c.width().unwrap_or(0);
-            used < width
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        // The gap after the last column is trimmed.
+        .set_width(width.saturating_add(GAP))
+        // No cell holds this, so a cell is cut at its column's edge and not at a space.
+        .set_delimiter('\n')
+        .set_truncation_indicator("…")
+        .set_header(single_line(headings.into()))
+        .add_rows(rows.iter().map(|row| single_line(row.into())));
+    let contents = table.column_max_content_widths();
+    for (column, content) in table.column_iter_mut().zip(contents) {
+        let constraint = if column.index == 0 || content <= NARROWEST {
+            ColumnConstraint::ContentWidth
+        } else {
+            ColumnConstraint::LowerBoundary(Width::Fixed(NARROWEST + GAP))
         };
-        text = cell.chars().take_while(fits).chain(['…']).collect();
+        column.set_padding((0, GAP)).set_constraint(constraint);
     }
-    let padding = width.saturating_sub(text.width());
-    text + &" ".repeat(padding)
+    table
+        .lines()
+        .map(|line| line.trim_end().to_owned())
+        .collect()
 }
 
 #[cfg(test)]
@@ -79,9 +70,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn wide_text_is_cut_and_padded_by_its_width_on_screen() {
-        assert_eq!([pad("次の手順です", 6), pad("次", 4)], ["次の… ", "次  "]);
-        let row = ["i".repeat(20), "short".to_owned(), "x".repeat(90)];
-        assert_eq!(widths([&row].into_iter(), 60), [20, 5, 31]);
+    fn rows_are_cut_by_their_width_on_screen_but_ids_never() {
+        let rows = [
+            [
+                "ck-0123456789abcdefg",
+                "open",
+                "Rotate the refresh tokens of every client",
+            ],
+            ["7", "", "次の手順です次の手順です次の手順です"],
+        ]
+        .map(|row| row.map(str::to_owned));
+        let at = |width| aligned(["ISSUE", "STATE", "TITLE"], &rows, width).join("\n");
+        insta::assert_snapshot!([100, 50, 10].map(at).join("\n\n"), @r"
+        ISSUE                 STATE  TITLE
+        ck-0123456789abcdefg  open   Rotate the refresh tokens of every client
+        7                            次の手順です次の手順です次の手順です
+
+        ISSUE                 STATE  TITLE
+        ck-0123456789abcdefg  open   Rotate the refresh t…
+        7                            次の手順です次の手順…
+
+        ISSUE                 STATE  TITLE
+        ck-0123456789abcdefg  open   Rotate the re…
+        7                            次の手順です…
+        ");
     }
 }
