@@ -1,13 +1,12 @@
 //! What the REST adapters share: reading replies, and putting lists in order.
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
 use http::StatusCode;
+use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
 
 use super::ProjectInfo;
 use super::http::{Api, Page, Reply, all_pages, is_denial, pages_until};
@@ -178,20 +177,8 @@ pub fn serial(id: &CommentId) -> u64 {
 
 /// Returns a `since` that misses nothing made from `moment` on. The filter goes
 /// by update time in whole seconds, and a later id can carry an earlier second.
-pub fn since(moment: jiff::Timestamp) -> String {
-    let earlier = moment.checked_sub(Duration::from_secs(2));
-    format!("{:.0}", earlier.unwrap_or(moment))
-}
-
-/// Returns the title, body and state that `change` sets, as GitHub and Gitea name them.
-pub fn changed_fields(change: &IssueChange) -> Map<String, Value> {
-    let fields = [
-        ("title", change.title.as_deref()),
-        ("body", change.body.as_deref()),
-        ("state", change.close.then_some("closed")),
-    ];
-    let set = |(name, value): (&str, Option<&str>)| Some((name.to_owned(), value?.into()));
-    fields.into_iter().filter_map(set).collect()
+pub fn since(moment: Timestamp) -> Timestamp {
+    Timestamp::from_second(moment.as_second() - 2).unwrap_or(moment)
 }
 
 /// Returns the whole list of assignees after `change`, if it differs.
@@ -201,16 +188,6 @@ pub fn changed_assignees(issue: &Issue, change: &IssueChange) -> Option<Vec<Acco
     let added = change.assign.clone().filter(|who| !assignees.contains(who));
     assignees.extend(added);
     (assignees != issue.assignees).then_some(assignees)
-}
-
-/// Appends a query to `route`, leaving out the parameters that have no value.
-pub fn with_query(route: &str, parameters: &[(&str, Option<String>)]) -> String {
-    let pairs: Vec<_> = parameters
-        .iter()
-        .filter_map(|(name, value)| Some((name, value.as_ref().filter(|v| !v.is_empty())?)))
-        .map(|(name, value)| format!("{name}={}", encode(value)))
-        .collect();
-    format!("{route}?{}", pairs.join("&"))
 }
 
 /// Percent-encodes one segment of a path, or one value of a query.

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use http::header::CONTENT_TYPE;
 use http::{Method, StatusCode};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::http::{Api, PAGE_SIZE, Page, Reply, all_pages};
-use super::rest::{ProjectState, Rest, User, encode, with_query};
+use super::rest::{ProjectState, Rest, User, encode};
 use super::{ProjectInfo, Tracker, Traits, rest};
 use crate::error::{Kind, Result};
 use crate::model::{
@@ -87,7 +87,10 @@ impl Gitea {
             ("state", Some(state.to_owned())),
             ("labels", Some(labels.join(","))),
             ("created_by", query.author.as_ref().map(Account::to_string)),
-            ("since", query.created_since.map(rest::since)),
+            (
+                "since",
+                query.created_since.map(|t| rest::since(t).to_string()),
+            ),
             ("limit", Some(PAGE_SIZE.to_string())),
             ("page", Some(n.to_string())),
         ];
@@ -109,7 +112,7 @@ impl Gitea {
 
     fn edit_fields(&self, issue: &Issue, change: &IssueChange) -> Result<()> {
         let id = &issue.at.id;
-        let mut fields = rest::changed_fields(change);
+        let mut fields = changed_fields(change);
         let is_required = !fields.is_empty();
         if let Some(assignees) = rest::changed_assignees(issue, change) {
             fields.insert("assignees".to_owned(), json!(assignees));
@@ -259,7 +262,10 @@ impl Tracker for Gitea {
         let route = self.issue_route(id, "/comments")?;
         let comments = all_pages::<wire::Comment>(|page| {
             let parameters = [
-                ("since", from.map(|cursor| rest::since(cursor.created))),
+                (
+                    "since",
+                    from.map(|cursor| rest::since(cursor.created).to_string()),
+                ),
                 ("page", Some(page.to_string())),
             ];
             self.read_page(&self.get(&with_query(&route, &parameters))?, Some(id))
@@ -279,4 +285,25 @@ impl Tracker for Gitea {
         let route = format!("/issues/comments/{}", rest::serial(comment));
         self.check_removal(&self.send(Method::DELETE, &route, None)?, id)
     }
+}
+
+/// Returns the title, body and state that `change` sets.
+fn changed_fields(change: &IssueChange) -> Map<String, Value> {
+    let fields = [
+        ("title", change.title.as_deref()),
+        ("body", change.body.as_deref()),
+        ("state", change.close.then_some("closed")),
+    ];
+    let set = |(name, value): (&str, Option<&str>)| Some((name.to_owned(), value?.into()));
+    fields.into_iter().filter_map(set).collect()
+}
+
+/// Appends a query to `route`, leaving out the parameters that have no value.
+fn with_query(route: &str, parameters: &[(&str, Option<String>)]) -> String {
+    let pairs: Vec<_> = parameters
+        .iter()
+        .filter_map(|(name, value)| Some((name, value.as_ref().filter(|v| !v.is_empty())?)))
+        .map(|(name, value)| format!("{name}={}", encode(value)))
+        .collect();
+    format!("{route}?{}", pairs.join("&"))
 }

@@ -5,12 +5,14 @@ mod wire;
 
 use std::sync::Arc;
 
-use http::{Method, StatusCode};
-use serde_json::{Map, Value, json};
+use http::StatusCode;
+use octocrab::issues::IssueHandler;
+use octocrab::models::IssueState;
+use octocrab::params::State;
+use octocrab::repos::RepoHandler;
 
-use self::client::GitHubClient;
-use super::http::{Api, PAGE_SIZE, all_pages};
-use super::rest::{ProjectState, Rest, User, encode, with_query};
+use super::http::{Api, PAGE_SIZE, Reply, all_pages};
+use super::rest::{ProjectState, Rest, User, encode};
 use super::{ProjectInfo, Tracker, Traits, rest};
 use crate::error::Result;
 use crate::model::{
@@ -18,62 +20,117 @@ use crate::model::{
 };
 use crate::system::parallel::each;
 
+const PER_PAGE: u8 = PAGE_SIZE as u8;
+
 pub struct GitHub {
-    client: GitHubClient,
+    api: Arc<Api>,
     remote: Remote,
 }
 
 /// One request of an update. Labels and assignees have routes of their own,
 /// which leave alone what others set meanwhile.
 enum IssueEdit<'a> {
-    Fields(Map<String, Value>),
+    Fields(&'a IssueChange),
     AddLabels(&'a [String]),
     RemoveLabel(&'a str),
-    Assignee(Method, &'a Account),
+    Assign(&'a Account),
+    Unassign(&'a Account),
 }
 
 impl GitHub {
     pub fn new(api: Arc<Api>, remote: Remote) -> Self {
-        Self {
-            client: GitHubClient::new(api),
-            remote,
-        }
+        Self { api, remote }
     }
 
-    fn route(&self, rest: &str) -> String {
-        format!("/repos/{}{rest}", self.remote.project)
+    fn owner_and_name(&self) -> (&str, &str) {
+        let project = &self.remote.project;
+        project.split_once('/').unwrap_or((project, ""))
     }
 
-    fn issue_route(&self, id: &IssueId, rest: &str) -> Result<String> {
-        Ok(self.route(&format!("/issues/{}{rest}", self.number(id)?)))
+    /// Sends the request that `call` makes about the repository.
+    fn on_repo<T>(
+        &self,
+        call: impl AsyncFnOnce(RepoHandler<'_>) -> octocrab::Result<T>,
+    ) -> Result<Reply> {
+        let (owner, name) = self.owner_and_name();
+        client::send(&self.api, async |github| {
+            call(github.repos(owner, name)).await
+        })
+    }
+
+    /// Sends the request that `call` makes about the repository's issues.
+    fn on_issues<T>(
+        &self,
+        call: impl AsyncFnOnce(IssueHandler<'_>) -> octocrab::Result<T>,
+    ) -> Result<Reply> {
+        let (owner, name) = self.owner_and_name();
+        client::send(&self.api, async |github| {
+            call(github.issues(owner, name)).await
+        })
     }
 
     fn apply(&self, id: &IssueId, edit: IssueEdit<'_>) -> Result<()> {
-        let send = |method, rest: &str, body: Option<Value>| {
-            let route = self.issue_route(id, rest)?;
-            self.client.send(method, &route, body.as_ref())
-        };
+        let number = self.number(id)?;
         let reply = match edit {
-            IssueEdit::Fields(fields) => {
-                return self.check(&send(Method::PATCH, "", Some(fields.into()))?, Some(id));
+            IssueEdit::Fields(change) => {
+                return self.check(&self.set_fields(number, change)?, Some(id));
             }
             IssueEdit::AddLabels(names) => {
-                send(Method::POST, "/labels", Some(json!({ "labels": names })))
+                self.on_issues(async |issues| issues.add_labels(number, names).await)
             }
             IssueEdit::RemoveLabel(name) => {
-                send(Method::DELETE, &format!("/labels/{}", encode(name)), None)
+                self.on_issues(async |issues| issues.remove_label(number, name).await)
             }
-            IssueEdit::Assignee(method, who) => {
-                send(method, "/assignees", Some(json!({ "assignees": [who] })))
+            IssueEdit::Assign(who) => {
+                self.on_issues(async |issues| issues.add_assignees(number, &[who.as_str()]).await)
             }
+            IssueEdit::Unassign(who) => self
+                .on_issues(async |issues| issues.remove_assignees(number, &[who.as_str()]).await),
         };
         self.check_optional(&reply?, Some(id))
+    }
+
+    fn set_fields(&self, number: u64, change: &IssueChange) -> Result<Reply> {
+        self.on_issues(async |issues| {
+            let mut update = issues.update(number);
+            if let Some(title) = &change.title {
+                update = update.title(title);
+            }
+            if let Some(body) = &change.body {
+                update = update.body(body);
+            }
+            if change.close {
+                update = update.state(IssueState::Closed);
+            }
+            update.send().await
+        })
+    }
+
+    fn list_page(&self, query: &Query, page: usize) -> Result<Reply> {
+        let state = if query.include_closed {
+            State::All
+        } else {
+            State::Open
+        };
+        self.on_issues(async |issues| {
+            let mut list = issues.list().state(state);
+            if !query.labels.is_empty() {
+                list = list.labels(&query.labels);
+            }
+            if let Some(author) = &query.author {
+                list = list.creator(author.as_str());
+            }
+            if let Some(moment) = query.created_since {
+                list = list.since(rest::since(moment));
+            }
+            list.per_page(PER_PAGE).page(page as u32).send().await
+        })
     }
 }
 
 impl Rest for GitHub {
     fn api(&self) -> &Api {
-        &self.client.api
+        &self.api
     }
 
     fn remote(&self) -> &Remote {
@@ -81,7 +138,7 @@ impl Rest for GitHub {
     }
 
     fn state(&self) -> Result<ProjectState> {
-        let reply = self.client.get(&self.route(""))?;
+        let reply = self.on_repo(async |repo| repo.get().await)?;
         Ok(self.read_project::<wire::Repository>(&reply)?.into())
     }
 }
@@ -92,7 +149,8 @@ impl Tracker for GitHub {
     }
 
     fn me(&self) -> Result<Option<Account>> {
-        let user: Option<User> = self.read_if_allowed(&self.client.get("/user")?)?;
+        let reply = client::send(&self.api, async |github| github.current().user().await)?;
+        let user: Option<User> = self.read_if_allowed(&reply)?;
         Ok(user.and_then(|user| user.account()))
     }
 
@@ -103,22 +161,21 @@ impl Tracker for GitHub {
     fn can_write(&self, account: &Account) -> Result<bool> {
         let login = encode(account.as_str());
         if self.api().has_token()? {
-            let route = self.route(&format!("/collaborators/{login}/permission"));
-            let reply = self.client.get(&route)?;
+            let reply =
+                self.on_repo(async |repo| repo.get_contributor_permission(&login).send().await)?;
             if let Some(wire::Permission { permission }) = self.read_if_allowed(&reply)? {
                 return Ok(matches!(permission.as_deref(), Some("admin" | "write")));
             }
         }
         // Any reader may ask who can be assigned: writers, and organization
         // members with access. Unlike the check on an issue, a comment earns no place here.
-        let reply = self
-            .client
-            .get(&self.route(&format!("/assignees/{login}")))?;
+        let reply = self.on_issues(async |issues| issues.check_assignee(&login).await)?;
         Ok(reply.status() == StatusCode::NO_CONTENT)
     }
 
     fn issue(&self, id: &IssueId) -> Result<Issue> {
-        let reply = self.client.get(&self.issue_route(id, "")?)?;
+        let number = self.number(id)?;
+        let reply = self.on_issues(async |issues| issues.get(number).await)?;
         let issue: wire::Issue = self.read(&reply, Some(id))?;
         issue
             .convert(&self.remote)
@@ -126,19 +183,7 @@ impl Tracker for GitHub {
     }
 
     fn issues(&self, query: &Query) -> Result<Vec<Issue>> {
-        let state = if query.include_closed { "all" } else { "open" };
-        let fetch = |page: usize| {
-            let parameters = [
-                ("state", Some(state.to_owned())),
-                ("labels", Some(query.labels.join(","))),
-                ("creator", query.author.as_ref().map(Account::to_string)),
-                ("since", query.created_since.map(rest::since)),
-                ("per_page", Some(PAGE_SIZE.to_string())),
-                ("page", Some(page.to_string())),
-            ];
-            let route = with_query(&self.route("/issues"), &parameters);
-            self.read_page(&self.client.get(&route)?, None)
-        };
+        let fetch = |page| self.read_page(&self.list_page(query, page)?, None);
         rest::list_issues(query, fetch, |issue: wire::Issue| {
             issue.convert(&self.remote)
         })
@@ -146,14 +191,15 @@ impl Tracker for GitHub {
 
     fn create_issue(&self, issue: &NewIssue) -> Result<Issue> {
         let post = |assignees: &[Account]| {
-            let body = json!({
-                "title": issue.title,
-                "body": issue.body,
-                "labels": issue.labels,
-                "assignees": assignees,
-            });
-            self.client
-                .send(Method::POST, &self.route("/issues"), Some(&body))
+            self.on_issues(async |issues| {
+                issues
+                    .create(&issue.title)
+                    .body(&issue.body)
+                    .labels(issue.labels.clone())
+                    .assignees(assignees.iter().map(Account::to_string).collect::<Vec<_>>())
+                    .send()
+                    .await
+            })
         };
         let mut reply = post(issue.assignee.as_slice())?;
         // An account that cannot be assigned fails validation, and nothing is created.
@@ -167,46 +213,49 @@ impl Tracker for GitHub {
     }
 
     fn update_issue(&self, issue: &Issue, change: &IssueChange) -> Result<()> {
-        let fields = rest::changed_fields(change);
-        let removals = change.remove_labels.iter();
-        let unassign = change.unassign.as_ref();
-        let edits = [
-            (!fields.is_empty()).then_some(IssueEdit::Fields(fields)),
-            (!change.add_labels.is_empty()).then_some(IssueEdit::AddLabels(&change.add_labels)),
-            (change.assign.as_ref()).map(|who| IssueEdit::Assignee(Method::POST, who)),
-            unassign
-                .filter(|_| change.unassign != change.assign)
-                .map(|who| IssueEdit::Assignee(Method::DELETE, who)),
-        ];
-        let edits = edits.into_iter().flatten();
-        let edits = edits.chain(removals.map(|name| IssueEdit::RemoveLabel(name)));
+        let mut edits = Vec::new();
+        if change.title.is_some() || change.body.is_some() || change.close {
+            edits.push(IssueEdit::Fields(change));
+        }
+        if !change.add_labels.is_empty() {
+            edits.push(IssueEdit::AddLabels(&change.add_labels));
+        }
+        edits.extend(change.assign.iter().map(IssueEdit::Assign));
+        if change.unassign != change.assign {
+            edits.extend(change.unassign.iter().map(IssueEdit::Unassign));
+        }
+        for name in &change.remove_labels {
+            edits.push(IssueEdit::RemoveLabel(name));
+        }
         each(edits, |edit| self.apply(&issue.at.id, edit))
             .into_iter()
             .collect()
     }
 
     fn comments(&self, id: &IssueId, from: Option<&Cursor>) -> Result<Vec<Comment>> {
-        let route = self.issue_route(id, "/comments")?;
+        let number = self.number(id)?;
         let comments: Vec<wire::Comment> = all_pages(|page| {
-            let parameters = [
-                ("since", from.map(|cursor| rest::since(cursor.created))),
-                ("per_page", Some(PAGE_SIZE.to_string())),
-                ("page", Some(page.to_string())),
-            ];
-            let reply = self.client.get(&with_query(&route, &parameters))?;
+            let reply = self.on_issues(async |issues| {
+                let mut list = issues.list_comments(number);
+                if let Some(cursor) = from {
+                    list = list.since(rest::since(cursor.created));
+                }
+                list.per_page(PER_PAGE).page(page as u32).send().await
+            })?;
             self.read_page(&reply, Some(id))
         })?;
         Ok(rest::in_order(comments.into_iter().map(Into::into), from))
     }
 
     fn add_comment(&self, id: &IssueId, body: &str) -> Result<Comment> {
-        let (route, body) = (self.issue_route(id, "/comments")?, json!({ "body": body }));
-        let reply = self.client.send(Method::POST, &route, Some(&body))?;
+        let number = self.number(id)?;
+        let reply = self.on_issues(async |issues| issues.create_comment(number, body).await)?;
         Ok(self.read::<wire::Comment>(&reply, Some(id))?.into())
     }
 
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {
-        let route = self.route(&format!("/issues/comments/{}", rest::serial(comment)));
-        self.check_removal(&self.client.send(Method::DELETE, &route, None)?, id)
+        let comment = rest::serial(comment).into();
+        let reply = self.on_issues(async |issues| issues.delete_comment(comment).await)?;
+        self.check_removal(&reply, id)
     }
 }

@@ -6,6 +6,7 @@ mod quick_actions;
 mod wire;
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use gitlab::api::common::SortOrder;
 use gitlab::api::projects::issues::notes::{
@@ -154,14 +155,15 @@ impl Tracker for GitLab {
         if let Some(author) = &query.author {
             list.author(author.as_str());
         }
+        let since = query.created_since.map(rest::since);
+        if let Some(time) = since.and_then(|since| SystemTime::try_from(since).ok()) {
+            list.created_after(time.into());
+        }
         let fetch = |page| {
-            let mut more = page_of(page, PAGE_SIZE);
-            more.extend(
-                query
-                    .created_since
-                    .map(|t| ("created_after", rest::since(t))),
-            );
-            self.read_page(&self.client.send_with(list.build(), &more)?, None)
+            let reply = self
+                .client
+                .send_with(list.build(), &page_of(page, PAGE_SIZE))?;
+            self.read_page(&reply, None)
         };
         rest::list_issues(query, fetch, |issue: wire::Issue| {
             Some(issue.convert(&self.remote))

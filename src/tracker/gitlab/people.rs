@@ -17,6 +17,7 @@ use crate::tracker::rest::{Rest, User};
 const ID_LIFE: Duration = Duration::from_hours(24);
 
 /// A project's members without their roles: the list that needs no token.
+/// The `gitlab` crate has no endpoint for it.
 struct ProjectUsers<'a>(NameOrId<'a>);
 
 impl Endpoint for ProjectUsers<'_> {

@@ -48,10 +48,6 @@ impl Api {
         }
     }
 
-    pub fn root(&self) -> &Url {
-        &self.root
-    }
-
     pub fn site(&self) -> Site {
         Site::of(&self.root)
     }
@@ -82,7 +78,7 @@ impl Api {
         Ok(self.lookup.token.as_ref())
     }
 
-    /// Runs work that calls [`Self::send_async`].
+    /// Runs work that needs the async runtime.
     pub fn block_on<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         // The lookup blocks, so it must be over before the runtime is entered.
         self.token()?;
@@ -95,7 +91,7 @@ impl Api {
         self.block_on(self.send_async(request))
     }
 
-    pub async fn send_async(&self, mut request: HttpRequest) -> Result<Reply> {
+    async fn send_async(&self, mut request: HttpRequest) -> Result<Reply> {
         let is_read = request.method() == Method::GET;
         match self.token()? {
             Some(token) => drop(request.headers_mut().insert(AUTHORIZATION, token.header()?)),
