@@ -5,8 +5,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use crate::agent::fuzzed::{Cleaner, Trace, read_line};
-use crate::agent::{Client, Payload};
+use crate::clients::trace::{Cleaner, Trace};
+use crate::clients::transcript::read_line;
+use crate::clients::{self, HookReply, Payload};
 use crate::format::state::{State, StateFormat};
 use crate::format::{MAX_COMMENT, Templates, body, parse, parse_notes, plan};
 use crate::model::{
@@ -125,15 +126,16 @@ fn project(path: &str) {
     }
 }
 
+/// Each client can answer any payload that can be read.
 fn payload(input: &[u8]) {
-    if let Ok(payload) = Payload::read(input) {
-        let texts = [payload.session(), payload.reply(), payload.command()];
-        std::hint::black_box((
-            texts,
-            payload.moment(),
-            payload.folder(),
-            payload.messages(),
-        ));
+    let reply = HookReply {
+        context: Some("notes".to_owned()),
+        notice: None,
+    };
+    for &client in clients::ALL {
+        if let Ok(payload) = Payload::read(client, input) {
+            std::hint::black_box(reply.render(client, &payload));
+        }
     }
 }
 
@@ -151,7 +153,7 @@ impl Cleaner for Verbatim {
 
 /// A trace can be shown and stored, whatever each client's reader made of the lines.
 fn transcript(input: &[u8]) {
-    for client in [Client::Claude, Client::Codex, Client::Gemini] {
+    for &client in clients::ALL {
         let mut trace = Trace::default();
         for line in input.split(|&byte| byte == b'\n') {
             read_line(client, line, &mut trace);

@@ -6,6 +6,7 @@
 
 mod agent;
 mod cli;
+mod clients;
 mod config;
 mod engine;
 mod error;

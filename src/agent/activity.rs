@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Client;
+use crate::clients::Client;
 use crate::error::{Error, Result};
 use crate::store::Store;
 use crate::system::disk;
@@ -36,17 +36,21 @@ pub struct HookFailure {
     pub hint: String,
 }
 
-fn file(client: Client) -> String {
+fn file(client: &dyn Client) -> String {
     format!("hooks/{client}.json")
 }
 
 impl Activity {
-    pub fn load(store: &Store, client: Client) -> Result<Self> {
+    pub fn load(store: &Store, client: &dyn Client) -> Result<Self> {
         Ok(store.read(&file(client))?.unwrap_or_default())
     }
 
     /// Takes no lock: of two sessions that race, either one's time will do.
-    pub fn update(store: &Store, client: Client, change: impl FnOnce(&mut Self)) -> Result<()> {
+    pub fn update(
+        store: &Store,
+        client: &dyn Client,
+        change: impl FnOnce(&mut Self),
+    ) -> Result<()> {
         let mut activity = Self::load(store, client)?;
         change(&mut activity);
         store.write(&file(client), &activity, Durability::Cache)
@@ -58,7 +62,7 @@ impl Activity {
 }
 
 impl HookFailure {
-    pub fn record(self, store: &Store, client: Client) -> Result<()> {
+    pub fn record(self, store: &Store, client: &dyn Client) -> Result<()> {
         let Self {
             time,
             event,

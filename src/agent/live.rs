@@ -10,6 +10,7 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::clients;
 use crate::error::Result;
 use crate::model::{EXPIRY, SessionId};
 use crate::store::Store;
@@ -23,8 +24,6 @@ const HEARTBEAT: SignedDuration = SignedDuration::from_mins(5);
 const ANNOUNCEMENT: SignedDuration = SignedDuration::from_mins(30);
 /// A session that ended this shortly before a clear is the one that was cleared.
 const CLEARING: SignedDuration = SignedDuration::from_secs(10);
-/// Set in the shell of the one client that gives it no session id.
-const ANONYMOUS_SHELL: &str = "GEMINI_CLI";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -131,7 +130,10 @@ impl LiveSessions {
         now: Timestamp,
     ) -> Option<SessionId> {
         let mut candidates: Vec<_> = self.live(now).collect();
-        if candidates.len() > 1 && variable(ANONYMOUS_SHELL).is_some() {
+        let mut markers = clients::ALL
+            .iter()
+            .filter_map(|client| client.profile().shell_marker);
+        if candidates.len() > 1 && markers.any(|name| variable(name).is_some()) {
             candidates.retain(|seen| {
                 seen.liveness == Liveness::Calling && now.duration_since(seen.heard) < ANNOUNCEMENT
             });

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::live::LiveSessions;
-use super::trace::{Trace, Worth};
-use super::transcript::Progress;
+use crate::clients::trace::{Trace, Worth};
+use crate::clients::transcript::TranscriptProgress;
 use crate::error::Result;
 use crate::format::escape;
 use crate::format::recall::{Block, Briefing};
@@ -30,7 +30,7 @@ const TELLING_REQUEST: usize = 40;
 #[serde(default)]
 pub struct HookState {
     pub trace: Trace,
-    pub progress: Progress,
+    pub progress: TranscriptProgress,
     /// A digest of git's state when the session began.
     pub git_at_start: Option<u64>,
     /// Digests of the checkpoint's lines that the model's context holds.
@@ -154,7 +154,7 @@ pub fn created_issues(store: &Store, locator: &Locator, session: &SessionId) -> 
 
 /// Returns the trace as the lists of a recall.
 pub fn blocks(trace: &Trace) -> Vec<Block> {
-    let block = |list: super::trace::TraceList| {
+    let block = |list: crate::clients::trace::TraceList| {
         let worth = Briefing::AUTOMATIC_WORTH
             + match list.worth {
                 Worth::Low => 0,

@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock};
 use super::trackers::Trackers;
 use super::{Global, identity};
 use crate::agent::LiveSessions;
+use crate::clients;
 use crate::config::{Config, salvage};
 use crate::engine::Engine;
 use crate::error::{Error, Kind, Result};
@@ -43,7 +44,8 @@ impl App {
         let workspace = Workspace::discover(Path::new("."), deadline)?;
         let (root, git_dir) = (workspace.root(), workspace.common_dir());
         let store = Store::open(root, git_dir, || workspace.tracks(OVERLAY), deadline)?;
-        let config = Config::load(root, &Store::home(root, git_dir)).map(|(config, warnings)| {
+        let loaded = Config::load(root, &Store::home(root, git_dir), &clients::folders());
+        let config = loaded.map(|(config, warnings)| {
             warnings.into_iter().for_each(|warning| store.warn(warning));
             config
         });

@@ -5,6 +5,7 @@ use clap::{Args, ValueEnum};
 use super::app::App;
 use super::prompt::Prompt;
 use super::spinner::while_waiting;
+use crate::clients;
 use crate::config;
 use crate::config::{Config, DestinationChoice, Suggestion};
 use crate::error::{Error, Kind, Result};
@@ -176,8 +177,10 @@ fn unasked(app: &App, yes: bool) -> Result<Place> {
             .home()?
             .map_or(Place::Local, Place::Remote));
     };
-    let hint =
-        "say what you want: `--tracker local|github|gitlab|gitea`, `--client claude|codex|gemini`";
+    let hint = format!(
+        "say what you want: `--tracker local|github|gitlab|gitea`, `--client {}`",
+        clients::names().join("|")
+    );
     Err(Error::new(Kind::Usage, cause, hint))
 }
 
@@ -236,7 +239,8 @@ fn public_consent(app: &App, place: &Place, prompt: Option<Prompt>) -> Result<Op
 /// Says so if the choice just written is not the one in force.
 pub fn warn_if_overridden(app: &App, place: &Place) -> Result<()> {
     let root = app.workspace.root();
-    let (config, _) = Config::load(root, &Store::home(root, app.workspace.common_dir()))?;
+    let store_dir = Store::home(root, app.workspace.common_dir());
+    let (config, _) = Config::load(root, &store_dir, &clients::folders())?;
     if app.engine_with(&config).locator.destination().ok().as_ref() != Some(place) {
         let variables = "CKPT_ISSUE_TRACKER, CKPT_ISSUE_PROJECT or CKPT_ISSUE_API_URL";
         app.store

@@ -12,14 +12,16 @@ use super::output;
 use super::output::{BAD, DIM, GOOD, WARNING, styled};
 use super::spinner::while_waiting;
 use super::trackers::Trackers;
-use crate::agent::install::{Diagnosis, Installer, Program};
-use crate::agent::{Activity, Client, Scope};
+use crate::agent::Activity;
+use crate::clients::install::{Diagnosis, Installer, Program};
+use crate::clients::{self, Client, InstallScope};
 use crate::config;
 use crate::engine::Engine;
 use crate::error::{Error, Kind, Result};
 use crate::model::{Place, Remote};
 use crate::store::Store;
 use crate::system::clock::{Clock, SystemClock};
+use crate::system::env::Env;
 use crate::text::{age, count, printable};
 use crate::tracker::Visibility;
 
@@ -186,26 +188,21 @@ fn outbox(app: &App) -> Result<Diagnosis> {
 }
 
 fn clients(app: &App) -> Result<Vec<Check>> {
-    let (program, root, home) = (
-        Program::current()?,
-        app.workspace.root(),
-        std::env::home_dir(),
-    );
-    let user = home
-        .as_deref()
-        .filter(|home| *home != root)
-        .map(Scope::User);
+    let env = Env::of_process();
+    let (program, root, home) = (Program::current(&env)?, app.workspace.root(), env.home());
+    let user = home.filter(|home| *home != root).map(InstallScope::User);
     let mut checks = Vec::new();
-    for client in Client::ALL {
+    for &client in clients::ALL {
         let check = |scope| {
             Installer {
                 client,
                 scope,
                 program: &program,
+                env: &env,
             }
             .check(root, app.deadline())
         };
-        let mut findings: Vec<_> = [Scope::Project(root)]
+        let mut findings: Vec<_> = [InstallScope::Project(root)]
             .into_iter()
             .chain(user)
             .flat_map(check)
@@ -222,7 +219,12 @@ fn clients(app: &App) -> Result<Vec<Check>> {
         );
     }
     if checks.is_empty() {
-        let fix = "run `ckpt-issue init --client claude`, `codex` or `gemini`";
+        let names = clients::names();
+        let (last, others) = names.split_last().expect("there are several clients");
+        let fix = format!(
+            "run `ckpt-issue init --client {}` or `{last}`",
+            others.join("`, `")
+        );
         checks.push((
             "hooks",
             doubt("none are installed, so nothing is saved unasked", fix),
@@ -231,7 +233,7 @@ fn clients(app: &App) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn history(app: &App, client: Client, activity: &Activity) -> Vec<Diagnosis> {
+fn history(app: &App, client: &dyn Client, activity: &Activity) -> Vec<Diagnosis> {
     let when = |time: Option<Timestamp>| {
         time.map_or("never".to_owned(), |time| age(time, SystemClock.now()))
     };

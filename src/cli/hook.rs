@@ -11,12 +11,13 @@ use std::thread;
 use std::time::Duration;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::app::App;
 use super::{Global, identity};
+use crate::agent::hook;
 use crate::agent::hook::Host;
-use crate::agent::install::PROBE_EVENT;
-use crate::agent::{Client, HookReply, Moment, Payload, hook};
+use crate::clients::{self, Client, HookReply, Moment, Payload};
 use crate::config::Config;
 use crate::engine::{Engine, Saved};
 use crate::error::{Error, Kind, Result};
@@ -36,7 +37,13 @@ const INPUT: Duration = Duration::from_secs(2);
 #[derive(Debug, Args)]
 pub struct Hook {
     /// The client that is calling
-    client: Client,
+    #[arg(value_parser = client_parser())]
+    client: &'static dyn Client,
+}
+
+fn client_parser() -> impl TypedValueParser<Value = &'static dyn Client> {
+    PossibleValuesParser::new(clients::names())
+        .map(|name| clients::find(&name).expect("the parser accepts only the clients' names"))
 }
 
 impl Hook {
@@ -49,31 +56,33 @@ impl Hook {
                 "`hook` reads an event from an agent client; `ckpt-issue init --client` installs it",
             );
         }
-        let read = in_time(limit.within(INPUT), "reading its input", || {
-            Payload::read(io::stdin().lock())
+        let read = in_time(limit.within(INPUT), "reading its input", move || {
+            Payload::read(client, io::stdin().lock())
         });
         let unread = read.as_ref().err().cloned();
         let payload = Arc::new(read.unwrap_or_default());
-        let limit = limit.within(client.profile().patience(payload.event().as_deref()));
+        let limit = limit.within(client.profile().time_limit(payload.event.as_deref()));
 
-        let reply = if payload.event().as_deref() == Some(PROBE_EVENT) {
-            HookReply::notice(format!("version {}", env!("CARGO_PKG_VERSION")))
-        } else if payload.moment() == Moment::Other {
+        if payload.is_probe() {
+            let version = HookReply::notice(format!("version {}", env!("CARGO_PKG_VERSION")));
+            return print(version.render_without_client());
+        }
+        let reply = if payload.moment == Moment::Other {
             HookReply::default()
         } else {
             answer(client, global, &payload, unread, limit)
         };
-        print(&reply, &payload)
+        print(reply.render(client, &payload))
     }
 }
 
 /// Answers a call that cannot be understood, without the exit code that would block the client.
 pub fn refuse(cause: &str) -> ExitCode {
-    print(&HookReply::notice(cause.to_owned()), &Payload::default())
+    print(HookReply::notice(cause.to_owned()).render_without_client())
 }
 
-fn print(reply: &HookReply, payload: &Payload) -> ExitCode {
-    if let Some(output) = reply.render(payload) {
+fn print(output: Option<String>) -> ExitCode {
+    if let Some(output) = output {
         // With its output closed, there is nobody to tell.
         let _ = writeln!(io::stdout(), "{output}");
     }
@@ -82,18 +91,18 @@ fn print(reply: &HookReply, payload: &Payload) -> ExitCode {
 
 /// Acts on the event, and has a reply by `limit`. `unread` says why the payload is empty.
 fn answer(
-    client: Client,
+    client: &'static dyn Client,
     mut global: Global,
     payload: &Arc<Payload>,
     unread: Option<Error>,
     limit: Deadline,
 ) -> HookReply {
-    global.directory = global.directory.or_else(|| payload.folder());
+    global.directory = global.directory.or_else(|| payload.folder.clone());
     // The agent's shell inherits the same variable, and its saves go by it.
     let named = std::env::var(identity::VARIABLE)
         .ok()
         .filter(|id| !id.trim().is_empty());
-    global.session = global.session.or(named).or_else(|| payload.session());
+    global.session = global.session.or(named).or_else(|| payload.session.clone());
     let deadline = Deadline::after(limit.left().saturating_sub(RESERVE));
     let (opened, store) = mpsc::channel();
     let shared = payload.clone();

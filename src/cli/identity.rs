@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::agent::Client;
+use crate::clients;
 use crate::error::{Error, Kind, Result};
 use crate::model::SessionId;
 
@@ -32,7 +32,7 @@ pub fn identify(
     work_tree: &Path,
     home: Option<&Path>,
 ) -> Result<SessionId> {
-    let of_clients = Client::ALL
+    let of_clients = clients::ALL
         .iter()
         .flat_map(|client| client.profile().session_variables);
     let mut names = std::iter::once(&VARIABLE).chain(of_clients);

@@ -1,7 +1,9 @@
 //! `init`: chooses the destination, and installs or removes a client's hooks and skills.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
@@ -10,14 +12,15 @@ use super::destination::Destination;
 use super::output::{BOLD, GOOD, styled};
 use super::prompt::Prompt;
 use super::{destination, output};
-use crate::agent::install::{FileEdit, Installer, Program};
-use crate::agent::{Client, Scope};
+use crate::clients::install::{FileEdit, Installer, Program};
+use crate::clients::{self, Client, InstallScope};
 use crate::config;
 use crate::config::DestinationChoice;
 use crate::error::{Error, Kind, Result};
 use crate::store::Store;
 use crate::system::disk;
 use crate::system::disk::Durability;
+use crate::system::env::Env;
 
 #[derive(Debug, Args)]
 pub struct Init {
@@ -40,22 +43,27 @@ pub struct Init {
     dry_run: bool,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum ClientChoice {
-    Claude,
-    Codex,
-    Gemini,
-    None,
-}
+/// A client's name, or `none`.
+#[derive(Debug, Clone, Copy)]
+struct ClientChoice(&'static str);
 
 impl ClientChoice {
-    fn is(self, client: Client) -> bool {
-        matches!(
-            (self, client),
-            (Self::Claude, Client::Claude)
-                | (Self::Codex, Client::Codex)
-                | (Self::Gemini, Client::Gemini)
-        )
+    fn is(self, client: &dyn Client) -> bool {
+        self.0 == client.profile().name
+    }
+}
+
+impl ValueEnum for ClientChoice {
+    fn value_variants<'a>() -> &'a [Self] {
+        static CHOICES: LazyLock<Vec<ClientChoice>> = LazyLock::new(|| {
+            let names = clients::names().into_iter().chain(["none"]);
+            names.map(ClientChoice).collect()
+        });
+        &CHOICES
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.0))
     }
 }
 
@@ -120,16 +128,17 @@ impl Init {
         Ok(changes)
     }
 
-    fn clients(&self, prompt: Option<Prompt>) -> Result<Vec<Client>> {
-        let question = "Install hooks and skills for claude, codex, gemini or none? [none]";
+    fn clients(&self, prompt: Option<Prompt>) -> Result<Vec<&'static dyn Client>> {
+        let names = clients::names().join(", ");
+        let question = format!("Install hooks and skills for {names} or none? [none]");
         let read = |answer: &str| {
             ClientChoice::from_str(if answer.is_empty() { "none" } else { answer }, true).ok()
         };
         let answer = prompt
-            .map(|prompt| prompt.ask(question, read))
+            .map(|prompt| prompt.ask(&question, read))
             .transpose()?;
         let everyone = self.uninstall && self.client.is_empty();
-        let is_chosen = |client: &Client| {
+        let is_chosen = |client: &&dyn Client| {
             everyone
                 || self
                     .client
@@ -137,14 +146,20 @@ impl Init {
                     .chain(&answer)
                     .any(|choice| choice.is(*client))
         };
-        Ok(Client::ALL.into_iter().filter(is_chosen).collect())
+        Ok(clients::ALL.iter().copied().filter(is_chosen).collect())
     }
 
-    fn plan_clients(&self, app: &App, clients: &[Client], changes: &mut Changes) -> Result<()> {
-        let (program, home) = (Program::current()?, std::env::home_dir());
-        let scope = match (self.scope, &home) {
-            (ScopeChoice::Project, _) => Scope::Project(app.workspace.root()),
-            (ScopeChoice::User, Some(home)) => Scope::User(home),
+    fn plan_clients(
+        &self,
+        app: &App,
+        clients: &[&'static dyn Client],
+        changes: &mut Changes,
+    ) -> Result<()> {
+        let env = Env::of_process();
+        let (program, home) = (Program::current(&env)?, env.home());
+        let scope = match (self.scope, home) {
+            (ScopeChoice::Project, _) => InstallScope::Project(app.workspace.root()),
+            (ScopeChoice::User, Some(home)) => InstallScope::User(home),
             (ScopeChoice::User, None) => {
                 return Err(Error::new(
                     Kind::Usage,
@@ -158,6 +173,7 @@ impl Init {
                 client,
                 scope,
                 program: &program,
+                env: &env,
             };
             let plan = if self.uninstall {
                 installer.uninstall()
@@ -181,12 +197,13 @@ impl Init {
                 .steps
                 .extend(approval.map(|step| format!("{}: {step}", profile.title)));
         }
-        if let (true, Scope::Project(root), Some(home)) = (self.uninstall, scope, &home) {
-            let is_left = |&client: &Client| {
+        if let (true, InstallScope::Project(root), Some(home)) = (self.uninstall, scope, home) {
+            let is_left = |&client: &&'static dyn Client| {
                 let installer = Installer {
                     client,
-                    scope: Scope::User(home),
+                    scope: InstallScope::User(home),
                     program: &program,
+                    env: &env,
                 };
                 installer
                     .uninstall()

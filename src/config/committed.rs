@@ -9,13 +9,16 @@ use std::path::{Component, Path, PathBuf};
 /// Follows symbolic links, or gives `None` if that cannot be done.
 pub type Resolve<'a> = &'a dyn Fn(&Path) -> Option<PathBuf>;
 
-/// Folders whose files are run by CI or obeyed by an agent.
-const ACTIVE_FOLDERS: &[&str] = &[
-    ".agents", ".claude", ".codex", ".forgejo", ".gemini", ".gitea", ".github", ".gitlab",
-];
+/// Folders whose files are run by CI or obeyed by any agent. The caller adds each client's own.
+const ACTIVE_FOLDERS: &[&str] = &[".agents", ".forgejo", ".gitea", ".github", ".gitlab"];
 
 /// Returns where `path` really is, relative to `root`, or why it is refused.
-pub fn confine(path: &Path, root: &Path, resolve: Resolve) -> Result<PathBuf, &'static str> {
+pub fn confine(
+    path: &Path,
+    root: &Path,
+    agent_folders: &[&str],
+    resolve: Resolve,
+) -> Result<PathBuf, &'static str> {
     const OUTSIDE: &str = "names a path outside the work tree";
     let written = path.strip_prefix(root).map_err(|_| OUTSIDE)?;
     if written.components().any(|c| c == Component::ParentDir) {
@@ -31,7 +34,8 @@ pub fn confine(path: &Path, root: &Path, resolve: Resolve) -> Result<PathBuf, &'
     if names(real).any(is_git) {
         return Err("names a path inside `.git`");
     }
-    if names(real).any(|name| ACTIVE_FOLDERS.contains(&name.as_str())) {
+    let is_active = |name: &str| ACTIVE_FOLDERS.contains(&name) || agent_folders.contains(&name);
+    if names(real).any(|name| is_active(&name)) {
         return Err("names a path among the settings of CI or of an agent");
     }
     Ok(real.to_owned())

@@ -20,6 +20,8 @@ pub struct Sources<'a> {
     pub root: &'a Path,
     pub home: Option<&'a Path>,
     pub resolve: Resolve<'a>,
+    /// The names of the agent clients' own folders, in lower case.
+    pub agent_folders: &'a [&'a str],
 }
 
 /// One setting as written.
@@ -172,7 +174,12 @@ fn admit(key: &Key, input: &SettingValue, sources: &Sources) -> std::result::Res
             let written = input.list().unwrap_or_default();
             let mut paths = written.iter().filter_map(|path| input.path(path).ok());
             let checked = paths.try_for_each(|path| {
-                let real = committed::confine(&path, sources.root, sources.resolve)?;
+                let real = committed::confine(
+                    &path,
+                    sources.root,
+                    sources.agent_folders,
+                    sources.resolve,
+                )?;
                 match key.name {
                     "export" => committed::check_export(&real),
                     _ => Ok(()),

@@ -81,7 +81,13 @@ pub struct Hooks {
 
 impl Config {
     /// Reads and merges every layer for the work tree at `root`. Warnings come second.
-    pub fn load(root: &Path, store_dir: &Path) -> Result<(Self, Vec<String>)> {
+    ///
+    /// A committed file may name no path inside one of `agent_folders`.
+    pub fn load(
+        root: &Path,
+        store_dir: &Path,
+        agent_folders: &[&str],
+    ) -> Result<(Self, Vec<String>)> {
         let home = std::env::home_dir();
         let files = file::read_all(user_file().as_deref(), root, store_dir)?;
         layers::merge(&Sources {
@@ -90,6 +96,7 @@ impl Config {
             root,
             home: home.as_deref(),
             resolve: &file::resolve,
+            agent_folders,
         })
     }
 }

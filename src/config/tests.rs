@@ -29,6 +29,7 @@ fn merge(files: &[File], variables: &[(&str, &str)]) -> Result<(Config, Vec<Stri
         root: Path::new("/repo"),
         home: Some(Path::new("/home/owner")),
         resolve: &|path| Some(path.to_owned()),
+        agent_folders: &[".client"],
     })
 }
 
@@ -123,6 +124,7 @@ fn a_committed_file_gives_no_consent_trust_or_reach() {
         "local.dir = '~/notes'",
         "templates.dir = 'a/../../b'",
         "local.dir = '.GIT/hooks'",
+        "local.dir = '.Client/skills'",
         "export = ['checkpoint.md', 'README.md']",
         "export = 'package.json'",
         "export = '.github/workflows/checkpoint.yml'",
@@ -149,11 +151,11 @@ fn links_do_not_lead_out_of_the_work_tree() {
         std::os::unix::fs::symlink(target, root.join(link)).unwrap();
         let path = root.join(link).join("issues");
         assert!(
-            committed::confine(&path, &root, &file::resolve).is_err(),
+            committed::confine(&path, &root, &[], &file::resolve).is_err(),
             "{link}"
         );
     }
-    let plain = committed::confine(&root.join("new/issues"), &root, &file::resolve);
+    let plain = committed::confine(&root.join("new/issues"), &root, &[], &file::resolve);
     assert_eq!(plain.unwrap(), Path::new("new/issues"));
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::agent::trace::Cleaner;
+use crate::clients::trace::Cleaner;
 use crate::redact::Redactor;
 
 pub struct StoreCleaner<'a> {

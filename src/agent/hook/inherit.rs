@@ -7,7 +7,7 @@ use super::Run;
 use super::restore::copy_of;
 use crate::agent::live::{LiveSessions, Liveness};
 use crate::agent::memory::{HookState, TranscriptMatch};
-use crate::agent::payload::StartReason;
+use crate::clients::StartReason;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::model::{Recalled, SessionId};

@@ -14,13 +14,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Client;
 use super::activity::{Activity, HookFailure};
 use super::live::{LiveSessions, Liveness};
 use super::memory::{HookState, Reminder};
-use super::payload::{Moment, Payload, StartReason};
-use super::reply::HookReply;
-use super::trace::{Loss, digest};
+use crate::clients::trace::{Loss, digest};
+use crate::clients::{Client, HookReply, Moment, Payload, StartReason};
 use crate::config::Config;
 use crate::engine::{Engine, Saved};
 use crate::error::{Error, Kind, Result};
@@ -56,7 +54,7 @@ pub trait Host {
 /// One run of the hook.
 pub struct Hook<'a> {
     pub host: &'a dyn Host,
-    pub client: Client,
+    pub client: &'static dyn Client,
     pub payload: &'a Payload,
     pub session: SessionId,
     pub now: Timestamp,
@@ -124,7 +122,12 @@ impl Hook<'_> {
 }
 
 /// Logs a failure where `doctor` finds it, and returns the line for the user.
-pub fn log_failure(host: &dyn Host, client: Client, payload: &Payload, error: &Error) -> String {
+pub fn log_failure(
+    host: &dyn Host,
+    client: &dyn Client,
+    payload: &Payload,
+    error: &Error,
+) -> String {
     let redactor = host.redactor().ok();
     let clean = |text: &str| {
         redactor
@@ -137,11 +140,12 @@ pub fn log_failure(host: &dyn Host, client: Client, payload: &Payload, error: &E
 }
 
 /// The same, for an error that holds no outside text.
-pub fn log_as_it_is(store: &Store, client: Client, payload: &Payload, error: Error) -> String {
+pub fn log_as_it_is(store: &Store, client: &dyn Client, payload: &Payload, error: Error) -> String {
     let Error { message, hint, .. } = error;
     let line = format!("{message}; {hint}");
     let event = payload
-        .event()
+        .event
+        .clone()
         .unwrap_or_else(|| "unnamed event".to_owned());
     // If the store is what failed, the line to the user is all that is left.
     let _ = HookFailure {
@@ -161,9 +165,9 @@ impl Run<'_> {
 
     /// Does the moment's work, and returns the text for the model.
     fn act(&mut self, loss: Option<Loss>) -> Option<String> {
-        let moment = self.payload.moment();
+        let moment = self.payload.moment;
         // A subagent has a context of its own, which neither gains nor loses the session's notes.
-        let is_main = !self.payload.is_subagent();
+        let is_main = !self.payload.is_subagent;
         if !matches!(moment, Moment::Start(_)) {
             self.memory.last_injection = None;
         }
@@ -187,8 +191,7 @@ impl Run<'_> {
                 self.attempt(Run::restore_for_one_request)
             }
             Moment::BeforeCompaction => {
-                // No event follows this client's compaction.
-                self.memory.is_compacted |= self.client == Client::Gemini;
+                self.memory.is_compacted |= !self.client.profile().has_event_after_compaction;
                 self.attempt(|run| run.save(Occasion::Compaction)).and(None)
             }
             Moment::Unsure => self.attempt(|run| run.save(Occasion::Precaution)).and(None),
@@ -215,11 +218,12 @@ impl Run<'_> {
     fn register(&mut self) -> Result<()> {
         let is_calling = || {
             self.payload
-                .command()
+                .command
+                .as_ref()
                 .is_some_and(|command| command.contains("ckpt-issue"))
         };
-        let liveness = match self.payload.moment() {
-            Moment::End if !self.payload.is_subagent() => Liveness::Ended,
+        let liveness = match self.payload.moment {
+            Moment::End if !self.payload.is_subagent => Liveness::Ended,
             Moment::BeforeTool if is_calling() => Liveness::Calling,
             // Tools run side by side, so only the next request proves that a command is over.
             Moment::BeforeTool | Moment::Step if !self.is_new => return Ok(()),
@@ -243,7 +247,7 @@ impl Run<'_> {
     /// Brings the trace up to date. Returns any new loss of context that the transcript shows.
     fn read_transcript(&mut self) -> Result<Option<Loss>> {
         let (mut trace, mut progress) = (self.memory.trace.clone(), self.memory.progress.clone());
-        let path = self.payload.transcript();
+        let path = self.payload.transcript.clone();
         let deadline = self.deadline.within(READING.min(self.deadline.left() / 2));
         if let Some(path) = &path {
             match progress.read(self.client, path, &mut trace, deadline) {
@@ -254,14 +258,19 @@ impl Run<'_> {
                 _ => {}
             }
         }
-        if let Some(reply) = self.payload.reply().filter(|_| !self.payload.is_subagent()) {
-            trace.reply(&reply);
+        if let Some(reply) = self
+            .payload
+            .last_reply
+            .as_ref()
+            .filter(|_| !self.payload.is_subagent)
+        {
+            trace.reply(reply);
         }
         if trace != self.memory.trace {
             let cleaner = StoreCleaner::new(
                 self.host.redactor()?,
                 self.host.workspace().root(),
-                self.payload.folder(),
+                self.payload.folder.clone(),
             );
             trace.seal(&cleaner);
         }
@@ -322,7 +331,7 @@ impl Run<'_> {
         let warnings = self.host.store().take_warnings().into_iter();
         // The config's warnings come with every run, so they wait for a moment that matters.
         let matters = !matches!(
-            self.payload.moment(),
+            self.payload.moment,
             Moment::Step | Moment::BeforeRequest | Moment::BeforeTool | Moment::TurnEnd
         );
         let warnings = warnings

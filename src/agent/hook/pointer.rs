@@ -7,7 +7,7 @@ use super::Run;
 use super::restore::copy_of;
 use super::save::git_digest;
 use crate::agent::live::LiveSessions;
-use crate::agent::trace::digest;
+use crate::clients::trace::digest;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::resume_command;

@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::Run;
 use super::restore::copy_of;
 use crate::agent::memory::{created_issues, shared_section};
-use crate::agent::trace::digest;
+use crate::clients::trace::digest;
 use crate::engine::{Choice, Delivery, Engine, Request};
 use crate::error::{Kind, Result};
 use crate::model::{Delta, Event, Observation, Place, Snapshot, apply};

@@ -18,7 +18,7 @@ use excerpt::Excerpt;
 pub use lists::{TraceList, Worth};
 
 const MAX_REQUESTS: usize = 16;
-/// The newest requests are the present task, however little they say.
+/// This many of the newest requests are always kept, as they describe the present task.
 const NEWEST_REQUESTS: usize = 2;
 const MAX_TODOS: usize = 40;
 const MAX_FILES: usize = 40;
@@ -132,7 +132,7 @@ pub enum Call {
 }
 
 impl Call {
-    /// Whether the output of a success has anything to tell.
+    /// Whether the trace needs the call's output even if the call succeeded.
     pub fn needs_output(&self) -> bool {
         match self {
             Self::Shell(command) => command.creates_issue,
@@ -188,10 +188,10 @@ impl Trace {
         if self.requests.len() > MAX_REQUESTS {
             let older = 1..self.requests.len() - NEWEST_REQUESTS;
             let text = |at: usize| self.requests[at].as_str();
-            let nod = older
+            let acknowledgement = older
                 .clone()
                 .find(|&at| prompt::is_acknowledgement(text(at)));
-            let least = nod.or_else(|| {
+            let least = acknowledgement.or_else(|| {
                 older
                     .clone()
                     .find(|&at| prompt::substance(text(at)) == prompt::Substance::Plain)
@@ -456,7 +456,8 @@ impl Trace {
     }
 }
 
-/// Digests are compared only within one store, and a mismatch costs a second reading at most.
+/// The hash may change between Rust versions. That is safe: digests are compared only within
+/// one store, and a mismatch at worst makes a hook read a transcript again.
 pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);

@@ -11,7 +11,7 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::agent::trace::digest;
+use crate::clients::trace::digest;
 use crate::system::clock::Deadline;
 
 /// Small enough to stay in the processor's cache between the read and the scans.
@@ -115,12 +115,12 @@ mod tests {
     fn new_lines(versions: &[&str]) -> Vec<String> {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("transcript");
-        let mut cursor = ReadPosition::default();
+        let mut position = ReadPosition::default();
         let read = |version: &&str| {
             std::fs::write(&path, version).unwrap();
             let mut seen = Vec::new();
             let visit = |line: &[u8]| seen.push(String::from_utf8_lossy(line).into_owned());
-            cursor
+            position
                 .advance(&path, Deadline::after(Duration::from_secs(60)), visit)
                 .unwrap();
             seen.join("|")

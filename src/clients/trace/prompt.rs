@@ -1,7 +1,7 @@
-//! Tells what the user typed from what a client put in the user's mouth.
+//! Separates what the user typed from the text that a client adds to user messages.
 //!
 //! Clients record their own notices, and the text that our hooks inject, as user
-//! messages. Left in, each restore would swallow the one before it.
+//! messages. If that text were kept, each restore would quote the one before it.
 
 use std::borrow::Cow;
 

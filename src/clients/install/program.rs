@@ -1,9 +1,10 @@
-//! How a client's settings name this program, and how to know such a command again.
+//! How a client's settings name this program, and how to recognise such a command.
 
 use std::path::{Path, PathBuf};
 
-use crate::agent::{Client, Scope};
+use crate::clients::{Client, InstallScope};
 use crate::error::{Error, Kind, Result};
+use crate::system::env::Env;
 
 pub const NAME: &str = "ckpt-issue";
 
@@ -13,20 +14,20 @@ pub struct Program {
     /// Its entry on `PATH` if it has one, as that link outlives an upgrade.
     path: PathBuf,
     /// The path as one word of a shell command.
-    pub quoted: String,
+    pub(super) quoted: String,
     /// Whether the bare name runs it.
     pub on_path: bool,
 }
 
 impl Program {
-    pub fn current() -> Result<Self> {
+    pub fn current(env: &Env) -> Result<Self> {
         let own =
             std::env::current_exe().map_err(|cause| Error::io("find", Path::new(NAME), &cause))?;
-        let listed = find_on_path().filter(|listed| same_file(listed, &own));
+        let listed = find_on_path(env).filter(|listed| same_file(listed, &own));
         Self::at(listed.clone().unwrap_or(own), listed.is_some())
     }
 
-    pub fn at(path: PathBuf, on_path: bool) -> Result<Self> {
+    fn at(path: PathBuf, on_path: bool) -> Result<Self> {
         let quoted = path.to_str().and_then(quote).ok_or_else(|| {
             let message = format!("{} cannot be written into a command", path.display());
             Error::new(
@@ -44,30 +45,30 @@ impl Program {
 
     /// A project's settings are shared, so they use the bare name where it works. A user's
     /// take the whole path, as a client started from a desktop may have another `PATH`.
-    pub fn hook_command(&self, client: Client, scope: Scope<'_>) -> String {
-        let shared = self.on_path && matches!(scope, Scope::Project(_));
+    pub fn hook_command(&self, client: &dyn Client, scope: InstallScope<'_>) -> String {
+        let shared = self.on_path && matches!(scope, InstallScope::Project(_));
         format!("{} hook {client}", if shared { NAME } else { &self.quoted })
     }
 
     /// Returns the program of `command`, if that is our hook for `client` and nothing more.
-    pub fn in_hook(&self, command: &str, client: Client) -> Option<PathBuf> {
+    pub(super) fn in_hook(&self, command: &str, client: &dyn Client) -> Option<PathBuf> {
         let words = shlex::split(command)?;
         self.is_hook(&words, client)
             .then(|| PathBuf::from(&words[0]))
     }
 
-    pub fn is_hook(&self, words: &[String], client: Client) -> bool {
+    pub(super) fn is_hook(&self, words: &[String], client: &dyn Client) -> bool {
         matches!(words, [program, hook, name]
             if self.is_named(program) && hook == "hook" && name == client.profile().name)
     }
 
     /// Whether `word` names this program, wherever that copy of it is.
-    pub fn is_named(&self, word: &str) -> bool {
+    pub(super) fn is_named(&self, word: &str) -> bool {
         let path = Path::new(word.strip_suffix(".exe").unwrap_or(word));
         path.ends_with(NAME) || Path::new(word) == self.path
     }
 
-    pub fn is(&self, other: &Path) -> bool {
+    pub(super) fn is(&self, other: &Path) -> bool {
         same_file(&self.path, other)
     }
 }
@@ -83,12 +84,13 @@ pub fn quote(path: &str) -> Option<String> {
     (!path.contains(char::is_control)).then_some(quoted)
 }
 
-/// Returns what the bare name runs.
-fn find_on_path() -> Option<PathBuf> {
+/// Returns what the bare name runs. Relative entries of `PATH` do not count, because a
+/// client may run the hook from another folder.
+fn find_on_path(env: &Env) -> Option<PathBuf> {
     let file = format!("{NAME}{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .map(|folder| folder.join(&file))
-        .find(|path| path.is_absolute() && path.is_file())
+    std::env::split_paths(env.var_os("PATH")?)
+        .filter(|folder| folder.is_absolute())
+        .find_map(|folder| which::which_in_global(&file, Some(folder)).ok()?.next())
 }
 
 pub fn same_file(a: &Path, b: &Path) -> bool {

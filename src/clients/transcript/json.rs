@@ -24,11 +24,11 @@ macro_rules! needle {
 /// The needle for a whole key or string value.
 macro_rules! quoted {
     ($word:literal) => {
-        $crate::agent::transcript::json::needle!(concat!('"', $word, '"'))
+        $crate::clients::transcript::json::needle!(concat!('"', $word, '"'))
     };
 }
 
-pub(super) use {needle, quoted};
+pub(in crate::clients) use {needle, quoted};
 
 /// A JSON string, borrowed unless it has escapes.
 #[derive(Debug, Default, Deserialize)]

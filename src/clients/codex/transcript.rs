@@ -9,9 +9,8 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::json;
-use super::json::{Str, TodoItem, needle, quoted};
-use crate::agent::trace::{Call, CallEnd, ShellCommand, Trace, command};
+use crate::clients::trace::{Call, CallEnd, ShellCommand, Trace, command};
+use crate::clients::transcript::json::{self, Str, TodoItem, needle, quoted};
 
 pub fn read(line: &[u8], trace: &mut Trace) -> Option<()> {
     // A compaction's record repeats old messages inside its payload, so only the

@@ -1,15 +1,14 @@
 //! Reads Gemini CLI's transcript.
 //!
 //! A message is written again under its id each time it changes, so a tool call is
-//! read once it has a result. A compression shows only here: as a summary in the
+//! read once it has a result. A compaction shows only here: as a summary in the
 //! user's name, a fixed answer to it, and a patch that removes the old messages.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::json;
-use super::json::{Str, TodoItem, needle, quoted};
-use crate::agent::trace::{Call, CallEnd, ShellCommand, Trace, command};
+use crate::clients::trace::{Call, CallEnd, ShellCommand, Trace, command};
+use crate::clients::transcript::json::{self, Str, TodoItem, needle, quoted};
 
 /// What the client has the model say after a summary.
 const SUMMARY_ANSWER: &str = "Got it. Thanks for the additional context!";
@@ -34,9 +33,9 @@ pub fn read(line: &[u8], trace: &mut Trace) -> Option<()> {
     trace.message(&json::field::<Str>(line, quoted!("id"))?);
     let text = |key| json::text(json::field(line, key)?);
     match &*json::field::<Str>(line, quoted!("type"))? {
-        // A tool's result comes in the user's name, and again in the model's own message.
+        // A tool's result is also recorded as a user message. We read it from the model's message.
         "user" if !json::has(line, quoted!("functionResponse")) => {
-            // The first is what the user typed, where the client added to it.
+            // If the client added to the prompt, `displayContent` is what the user typed.
             trace.request(&text(quoted!("displayContent")).or_else(|| text(quoted!("content")))?);
         }
         "gemini" => {

@@ -1,4 +1,4 @@
-//! Edits a client's JSON settings in place, so that all else keeps its bytes.
+//! Edits a client's JSON settings in place, leaving the rest of the file byte for byte.
 //!
 //! No I/O happens here: text comes in and text goes out.
 
@@ -7,10 +7,10 @@ use std::path::Path;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 
-use crate::agent::{HookEvent, Profile};
+use crate::clients::profile::{HookEvent, Profile};
 use crate::error::{Error, Kind, Result};
 
-/// JSON with comments. A client drops the whole file over anything looser, so we refuse it too.
+/// JSON with comments. Clients ignore a file with any looser syntax, so we refuse it too.
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_loose_object_property_names: false,
@@ -34,13 +34,13 @@ pub struct InstalledHook {
     group: CstObject,
 }
 
-pub struct Settings<'a> {
+pub struct SettingsFile<'a> {
     path: &'a Path,
     bom: &'static str,
     root: CstRootNode,
 }
 
-impl<'a> Settings<'a> {
+impl<'a> SettingsFile<'a> {
     pub fn parse(text: &str, path: &'a Path) -> Result<Self> {
         let (bom, text) = text
             .strip_prefix(BOM)
@@ -83,10 +83,8 @@ impl<'a> Settings<'a> {
         hooks
     }
 
-    /// Whether a setting turns every hook off.
-    pub fn disables_hooks(&self) -> bool {
-        let all = self.root.to_serde_value().unwrap_or_default();
-        all["disableAllHooks"] == true || all["hooksConfig"]["enabled"] == false
+    pub fn value(&self) -> serde_json::Value {
+        self.root.to_serde_value().unwrap_or_default()
     }
 
     pub fn has_comments(&self) -> bool {
@@ -110,9 +108,9 @@ impl<'a> Settings<'a> {
         Ok(())
     }
 
-    /// Adds the strings that the list at `place` lacks.
-    pub fn add_strings(&self, place: [&str; 2], strings: &[String]) -> Result<()> {
-        let list = self.list(place)?;
+    /// Adds the strings that the list at `keys` lacks.
+    pub fn add_strings(&self, keys: [&str; 2], strings: &[String]) -> Result<()> {
+        let list = self.list(keys)?;
         let present: Vec<_> = list.elements().iter().filter_map(decoded).collect();
         if present.is_empty() {
             list.ensure_multiline();
@@ -142,22 +140,23 @@ impl<'a> Settings<'a> {
     fn list(&self, [outer, inner]: [&str; 2]) -> Result<CstArray> {
         let root = self.root.object_value_or_create();
         let root = root.ok_or_else(|| refusal(self.path, 1, "the settings are not an object"))?;
-        let holder = slot(&root, outer, CstInputValue::Object(Vec::new()));
+        let holder = ensure_property(&root, outer, CstInputValue::Object(Vec::new()));
         let object = holder
             .object_value()
-            .ok_or_else(|| self.misshapen(&holder, "an object"))?;
-        let holder = slot(&object, inner, CstInputValue::Array(Vec::new()));
+            .ok_or_else(|| self.wrong_type(&holder, "an object"))?;
+        let holder = ensure_property(&object, inner, CstInputValue::Array(Vec::new()));
         holder
             .array_value()
-            .ok_or_else(|| self.misshapen(&holder, "a list"))
+            .ok_or_else(|| self.wrong_type(&holder, "a list"))
     }
 
-    /// Checks the shape of `outer.inner` while lines are still where the user has them.
-    pub fn check_list(&self, place: [&str; 2]) -> Result<()> {
-        Self::parse(&self.text(), self.path)?.list(place).map(drop)
+    /// Checks that a list can go at `keys`. Call it before any edit, so that an error's line
+    /// number matches the user's file.
+    pub fn check_list(&self, keys: [&str; 2]) -> Result<()> {
+        Self::parse(&self.text(), self.path)?.list(keys).map(drop)
     }
 
-    fn misshapen(&self, property: &CstObjectProp, expected: &str) -> Error {
+    fn wrong_type(&self, property: &CstObjectProp, expected: &str) -> Error {
         let outer = property
             .ancestors()
             .flat_map(|node| node.previous_siblings().collect::<Vec<_>>());
@@ -181,7 +180,7 @@ impl InstalledHook {
         }
     }
 
-    /// Whether its group's matcher lets through all that `event` needs.
+    /// Whether it is registered for `event`, with a matcher that is wide enough.
     pub fn serves(&self, event: &HookEvent) -> bool {
         let matcher = string(&self.group, "matcher").filter(|m| !matches!(m.as_str(), "" | "*"));
         self.event == event.name && (matcher.is_none() || matcher.as_deref() == event.matcher)
@@ -224,7 +223,8 @@ fn last(object: &CstObject, name: &str) -> Option<CstObjectProp> {
     properties.rfind(|property| property.decoded_name().as_deref() == Some(name))
 }
 
-fn slot(object: &CstObject, name: &str, empty: CstInputValue) -> CstObjectProp {
+/// Returns the property `name`, after setting it to `empty` if it was missing or null.
+fn ensure_property(object: &CstObject, name: &str, empty: CstInputValue) -> CstObjectProp {
     let Some(property) = last(object, name) else {
         return object.append(name, empty);
     };

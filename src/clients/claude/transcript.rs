@@ -6,9 +6,8 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::json;
-use super::json::{Str, TodoItem, quoted};
-use crate::agent::trace::{Call, CallEnd, ShellCommand, Trace, command};
+use crate::clients::trace::{Call, CallEnd, ShellCommand, Trace, command};
+use crate::clients::transcript::json::{self, Str, TodoItem, quoted};
 
 #[derive(Deserialize)]
 struct TypedRecord<'a> {
@@ -61,7 +60,7 @@ pub fn read(line: &[u8], trace: &mut Trace) -> Option<()> {
     let role = match json::field(message, quoted!("role")) {
         Some(role) => role,
         None if matches!(&*first_type, "user" | "assistant") => first_type,
-        // That type was a block's. This is rare enough to parse the whole record.
+        // The first `type` belonged to a content block. That is rare, so parse the whole record.
         None => json::value::<TypedRecord>(line)?.r#type,
     };
     let is = |flag| json::is_true(line, flag);

@@ -1,0 +1,56 @@
+//! The trait that each agent client implements.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::install::ExtraFile;
+use super::payload::{Payload, PayloadFields};
+use super::profile::{InstallScope, Profile};
+use super::reply::HookReply;
+use super::trace::Trace;
+
+/// A coding agent that can run our hooks.
+///
+/// An implementation only translates to and from the client's formats. It does no I/O,
+/// and must not panic, whatever a payload or a record holds.
+pub trait Client: fmt::Debug + Sync {
+    /// Returns the client's names, folders, events and limits.
+    fn profile(&self) -> &'static Profile;
+
+    /// Interprets the JSON object that the client sent to a hook.
+    ///
+    /// A field that is missing or has the wrong type counts as absent. An unknown event is
+    /// `Moment::Other`, and an unnamed one is `Moment::Unsure`. [`Payload::common`] reads
+    /// the fields that clients share.
+    fn read_payload(&self, fields: PayloadFields) -> Payload;
+
+    /// Returns the JSON that answers `payload`, or `None` if the hook should print nothing.
+    ///
+    /// Clients silently ignore a reply of the wrong shape. [`HookReply::common_json`]
+    /// writes the shape that they share.
+    fn write_reply(&self, reply: &HookReply, payload: &Payload) -> Option<Value>;
+
+    /// Adds one line of the client's transcript to `trace`.
+    ///
+    /// A record that is unknown or damaged is skipped. This runs on every line of a large
+    /// file, so it should rule a record out before parsing it; see `transcript::json`.
+    fn read_record(&self, record: &[u8], trace: &mut Trace);
+
+    /// Returns the files that `init` installs besides the settings and the skills.
+    fn extra_files(&self, _scope: InstallScope<'_>) -> Vec<ExtraFile> {
+        Vec::new()
+    }
+
+    /// Returns the key in `settings` that turns every hook off, if there is one.
+    fn key_that_disables_hooks(&self, _settings: &Value) -> Option<&'static str> {
+        None
+    }
+}
+
+/// Writes the client's name, as commands and stored files spell it.
+impl fmt::Display for dyn Client + '_ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.profile().name)
+    }
+}

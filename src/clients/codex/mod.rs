@@ -1,0 +1,69 @@
+//! Codex.
+
+#[cfg(test)]
+mod tests;
+mod transcript;
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::payload::PayloadFields;
+use super::profile::{HookEvent, Profile, Relocation};
+use super::trace::Trace;
+use super::{Client, HookReply, Moment, Payload, StartReason};
+
+const PROFILE: Profile = Profile {
+    name: "codex",
+    title: "Codex",
+    folder: ".codex",
+    relocation: Relocation::Folder("CODEX_HOME"),
+    settings: "hooks.json",
+    allows_comments: false,
+    // Codex does not prompt for a command that stays in its sandbox, and ours can.
+    permissions: None,
+    shared_skills: Some(".agents/skills"),
+    events: &[
+        HookEvent::new("SessionStart", Moment::Start(StartReason::Fresh)),
+        HookEvent::new("UserPromptSubmit", Moment::Step),
+        HookEvent::new("PostToolUse", Moment::Step),
+        HookEvent::new("Stop", Moment::TurnEnd),
+        HookEvent::new("PreCompact", Moment::BeforeCompaction),
+        // Codex allows 3 seconds at most here, and warns at every start about a larger value.
+        HookEvent {
+            timeout: Duration::from_secs(3),
+            ..HookEvent::new("SessionEnd", Moment::End)
+        },
+    ],
+    timeout_unit: Duration::from_secs(1),
+    has_event_after_compaction: true,
+    approval: Some(
+        "start Codex, trust this project, and approve the hooks in `/hooks`; \
+         until then it skips them in silence",
+    ),
+    // A subagent has a thread id of its own, but its hooks carry the session's.
+    session_variables: &["CODEX_SESSION_ID", "CODEX_THREAD_ID"],
+    shell_marker: None,
+    injection_limit: 10_000,
+};
+
+#[derive(Debug)]
+pub struct Codex;
+
+impl Client for Codex {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn read_payload(&self, fields: PayloadFields) -> Payload {
+        Payload::common(&PROFILE, fields)
+    }
+
+    fn write_reply(&self, reply: &HookReply, payload: &Payload) -> Option<Value> {
+        reply.common_json(payload)
+    }
+
+    fn read_record(&self, record: &[u8], trace: &mut Trace) {
+        transcript::read(record, trace);
+    }
+}

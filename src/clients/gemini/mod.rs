@@ -1,0 +1,88 @@
+//! Gemini CLI.
+
+mod hook;
+#[cfg(test)]
+mod tests;
+mod transcript;
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::install::ExtraFile;
+use super::payload::PayloadFields;
+use super::profile::{HookEvent, Profile, Relocation};
+use super::trace::Trace;
+use super::{Client, HookReply, InstallScope, Moment, Payload, StartReason};
+
+const PROFILE: Profile = Profile {
+    name: "gemini",
+    title: "Gemini CLI",
+    folder: ".gemini",
+    relocation: Relocation::Home("GEMINI_CLI_HOME"),
+    settings: "settings.json",
+    allows_comments: true,
+    // Naming one command in `tools.allowed` makes Gemini CLI deny every other, so
+    // `extra_files` installs a policy instead.
+    permissions: None,
+    shared_skills: None,
+    // `PreCompress` is not registered, because it fires before every request, whether or not
+    // a compaction follows. `BeforeModel` looks for a compaction in the transcript instead.
+    events: &[
+        HookEvent::new("SessionStart", Moment::Start(StartReason::Fresh)),
+        HookEvent::new("BeforeAgent", Moment::Step),
+        HookEvent::new("BeforeModel", Moment::BeforeRequest),
+        // The shell gets no session id, so this event tells us whose command is about to run.
+        HookEvent {
+            matcher: Some("run_shell_command"),
+            ..HookEvent::new("BeforeTool", Moment::BeforeTool)
+        },
+        HookEvent::new("AfterTool", Moment::Step),
+        HookEvent::new("AfterAgent", Moment::TurnEnd),
+        HookEvent::new("SessionEnd", Moment::End),
+    ],
+    timeout_unit: Duration::from_millis(1),
+    has_event_after_compaction: false,
+    approval: Some("trust this folder when Gemini CLI asks; it runs no project hooks elsewhere"),
+    session_variables: &[],
+    shell_marker: Some("GEMINI_CLI"),
+    // Gemini CLI sets no limit; this keeps a restore the same size everywhere.
+    injection_limit: 10_000,
+};
+
+#[derive(Debug)]
+pub struct Gemini;
+
+impl Client for Gemini {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn read_payload(&self, fields: PayloadFields) -> Payload {
+        hook::read_payload(fields)
+    }
+
+    fn write_reply(&self, reply: &HookReply, payload: &Payload) -> Option<Value> {
+        hook::write_reply(reply, payload)
+    }
+
+    fn read_record(&self, record: &[u8], trace: &mut Trace) {
+        transcript::read(record, trace);
+    }
+
+    fn extra_files(&self, scope: InstallScope<'_>) -> Vec<ExtraFile> {
+        match scope {
+            // Gemini CLI reads no policy from a project.
+            InstallScope::Project(_) => Vec::new(),
+            InstallScope::User(_) => vec![ExtraFile {
+                path: Path::new("policies").join("ckpt-issue.toml"),
+                text: include_str!("policy.toml"),
+            }],
+        }
+    }
+
+    fn key_that_disables_hooks(&self, settings: &Value) -> Option<&'static str> {
+        (settings["hooksConfig"]["enabled"] == false).then_some("hooksConfig.enabled")
+    }
+}

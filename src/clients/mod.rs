@@ -1,0 +1,39 @@
+//! The agent clients: their hook payloads and replies, transcripts and settings.
+//!
+//! All that is particular to one client is in its folder, behind [`Client`]. The other
+//! modules hold what the clients share, and name none of them.
+
+mod client;
+pub mod install;
+mod payload;
+mod profile;
+mod reply;
+pub mod trace;
+pub mod transcript;
+
+pub use client::Client;
+pub use payload::{Moment, Payload, StartReason};
+pub use profile::InstallScope;
+pub use reply::HookReply;
+
+mod claude;
+mod codex;
+mod gemini;
+
+/// Every supported client, in the order in which help and reports list them.
+pub static ALL: &[&dyn Client] = &[&claude::Claude, &codex::Codex, &gemini::Gemini];
+
+/// Returns the client with exactly this name.
+pub fn find(name: &str) -> Option<&'static dyn Client> {
+    let mut clients = ALL.iter().copied();
+    clients.find(|client| client.profile().name == name)
+}
+
+pub fn names() -> Vec<&'static str> {
+    ALL.iter().map(|client| client.profile().name).collect()
+}
+
+/// Returns the name of each client's folder in a project.
+pub fn folders() -> Vec<&'static str> {
+    ALL.iter().map(|client| client.profile().folder).collect()
+}

@@ -1,0 +1,147 @@
+//! The facts about a client that are plain data, and the paths and times that follow from them.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::install::PermissionRules;
+use super::payload::Moment;
+use crate::system::env::Env;
+
+#[derive(Debug)]
+pub struct Profile {
+    /// The word after `ckpt-issue hook` and `init --client`, in lower case.
+    pub name: &'static str,
+    /// The product's name, for people.
+    pub title: &'static str,
+    /// The name of the client's folder, in a project and in the home folder. In lower case.
+    pub(super) folder: &'static str,
+    /// The variable that moves that folder out of the home folder.
+    pub(super) relocation: Relocation,
+    /// The file in that folder whose `hooks` key registers hooks.
+    pub(super) settings: &'static str,
+    /// Whether that file may have comments. If not, one comment makes the client ignore it.
+    pub(super) allows_comments: bool,
+    /// How that file lets the skills run without a prompt, if it can and needs to.
+    pub(super) permissions: Option<PermissionRules>,
+    /// Where skills are, when that is not `skills` in the client's folder.
+    pub(super) shared_skills: Option<&'static str>,
+    /// The events that `init` registers.
+    pub events: &'static [HookEvent],
+    /// The unit of a hook's `timeout`.
+    pub(super) timeout_unit: Duration,
+    /// Whether the client sends an event after a compaction. If not, the hook schedules
+    /// the restore as soon as the compaction is announced.
+    pub has_event_after_compaction: bool,
+    /// What the user must do before the client runs new or changed hooks.
+    pub approval: Option<&'static str>,
+    /// The variables that give the agent's shell its session id, best first.
+    pub session_variables: &'static [&'static str],
+    /// A variable that is set in the agent's shell, for a client that gives it no session id.
+    pub shell_marker: Option<&'static str>,
+    /// The most bytes of injected text that reach the model whole.
+    pub injection_limit: usize,
+}
+
+/// A variable that moves a client's user-scope folder.
+#[derive(Debug)]
+pub enum Relocation {
+    /// Its value is the client's folder.
+    Folder(&'static str),
+    /// Its value replaces the home folder.
+    Home(&'static str),
+}
+
+/// One entry of a client's `hooks` setting.
+#[derive(Debug, Clone, Copy)]
+pub struct HookEvent {
+    pub name: &'static str,
+    pub moment: Moment,
+    /// The group's `matcher`; `None` matches every occurrence.
+    pub matcher: Option<&'static str>,
+    /// How long the client is told to wait.
+    pub timeout: Duration,
+}
+
+impl HookEvent {
+    /// Twice the hook's own deadline, so the client never has to kill it.
+    const TIMEOUT: Duration = Duration::from_secs(10);
+
+    pub const fn new(name: &'static str, moment: Moment) -> Self {
+        Self {
+            name,
+            moment,
+            matcher: None,
+            timeout: Self::TIMEOUT,
+        }
+    }
+}
+
+/// Where hooks and skills are installed.
+#[derive(Debug, Clone, Copy)]
+pub enum InstallScope<'a> {
+    /// For the project with this work tree.
+    Project(&'a Path),
+    /// For every project of the user with this home folder.
+    User(&'a Path),
+}
+
+impl Profile {
+    /// Returns the client's folder. At user scope, the client's own variable may move it.
+    pub(super) fn folder(&self, scope: InstallScope<'_>, env: &Env) -> PathBuf {
+        let path_in = |name| env.var_os(name).map(|path| env.path(path.as_ref()));
+        match (scope, &self.relocation) {
+            (InstallScope::Project(root), _) => root.join(self.folder),
+            (InstallScope::User(home), Relocation::Folder(name)) => {
+                path_in(name).unwrap_or_else(|| home.join(self.folder))
+            }
+            (InstallScope::User(home), Relocation::Home(name)) => path_in(name)
+                .unwrap_or_else(|| home.to_owned())
+                .join(self.folder),
+        }
+    }
+
+    /// Returns the JSON file that registers hooks.
+    pub(super) fn settings_file(&self, scope: InstallScope<'_>, env: &Env) -> PathBuf {
+        self.folder(scope, env).join(self.settings)
+    }
+
+    /// Returns the folder that holds one folder per skill.
+    pub(super) fn skills_folder(&self, scope: InstallScope<'_>, env: &Env) -> PathBuf {
+        let (InstallScope::Project(base) | InstallScope::User(base)) = scope;
+        match self.shared_skills {
+            Some(shared) => base.join(shared),
+            None => self.folder(scope, env).join("skills"),
+        }
+    }
+
+    /// Returns the registered event with this name.
+    pub(super) fn event(&self, name: &str) -> Option<&HookEvent> {
+        self.events.iter().find(|event| event.name == name)
+    }
+
+    /// Returns how long a hook may work on `event` before the client stops waiting.
+    pub fn time_limit(&self, event: Option<&str>) -> Duration {
+        const STARTUP: Duration = Duration::from_millis(300);
+        let registered = event.and_then(|name| self.event(name));
+        registered.map_or(HookEvent::TIMEOUT, |event| event.timeout) - STARTUP
+    }
+
+    /// Returns the value of `event`'s `timeout` key, in this client's unit.
+    pub(super) fn timeout(&self, event: &HookEvent) -> u64 {
+        u64::try_from(event.timeout.as_millis() / self.timeout_unit.as_millis()).unwrap_or(u64::MAX)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::clients::find;
+
+    #[test]
+    fn timeouts_are_in_each_clients_unit() {
+        let at_session_end = ["claude", "codex", "gemini"].map(|name| {
+            let profile = find(name).unwrap().profile();
+            profile.timeout(profile.event("SessionEnd").unwrap())
+        });
+        assert_eq!(at_session_end, [10, 3, 10_000]);
+    }
+}

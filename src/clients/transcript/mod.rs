@@ -1,0 +1,63 @@
+//! Feeds a client's transcript into the trace.
+//!
+//! The formats are private to the clients and change often, so each client reads what
+//! it recognises in a record and skips the rest.
+
+pub(super) mod json;
+mod position;
+#[cfg(test)]
+pub(super) mod testing;
+
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Client;
+use super::trace::{Trace, digest};
+use crate::system::clock::Deadline;
+use position::ReadPosition;
+
+/// A session may switch to another file and back, as some clients do when they resume.
+const MAX_FILES: usize = 3;
+
+/// How far each of a session's transcripts has been read.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TranscriptProgress(
+    /// Keyed by a digest of the path, as the path would reveal the home folder. Newest last.
+    Vec<(u64, ReadPosition)>,
+);
+
+impl TranscriptProgress {
+    pub fn shares_a_file_with(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .any(|(file, _)| other.0.iter().any(|(other, _)| file == other))
+    }
+
+    /// Adds the new records of `path` to `trace`. What `deadline` cuts off is read next time.
+    pub fn read(
+        &mut self,
+        client: &dyn Client,
+        path: &Path,
+        trace: &mut Trace,
+        deadline: Deadline,
+    ) -> io::Result<()> {
+        let key = digest(path);
+        let known = self.0.iter().position(|(file, _)| *file == key);
+        let mut position = known.map(|at| self.0[at].1).unwrap_or_default();
+        position.advance(path, deadline, |line| read_line(client, line, trace))?;
+        if let Some(at) = known {
+            self.0.remove(at);
+        } else if self.0.len() == MAX_FILES {
+            self.0.remove(0);
+        }
+        self.0.push((key, position));
+        Ok(())
+    }
+}
+
+pub fn read_line(client: &dyn Client, line: &[u8], trace: &mut Trace) {
+    let record = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    client.read_record(record, trace);
+}
