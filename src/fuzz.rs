@@ -189,9 +189,8 @@ fn redact(text: &str) {
             Path::new("/home/owner/api"),
             Some(Path::new("/home/owner")),
         )
-        .expect("it has no patterns")
     });
-    let once = REDACTOR.redact(text).text;
-    assert_eq!(REDACTOR.redact(&once).text, once);
+    let once = REDACTOR.mask(text).text;
+    assert_eq!(REDACTOR.mask(&once).text, once);
     REDACTOR.find_secrets(text);
 }

@@ -4,7 +4,6 @@
 //! The product is the `ckpt-issue` command. This library exports its entry
 //! point and nothing else.
 
-mod agent;
 mod cli;
 mod clients;
 mod config;
@@ -14,9 +13,13 @@ mod format;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod git;
+mod hook;
 mod lint;
 mod model;
+mod ops;
 mod redact;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod system;
 mod text;

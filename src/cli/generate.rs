@@ -7,6 +7,7 @@ use clap_complete::Shell;
 
 use super::{Cli, output};
 use crate::error::{Error, Result};
+use crate::system::env::Env;
 
 #[derive(Debug, Subcommand)]
 pub enum Generate {
@@ -17,7 +18,7 @@ pub enum Generate {
 }
 
 impl Generate {
-    pub fn run(&self) -> Result<()> {
+    pub fn run(&self, env: &Env) -> Result<()> {
         match self {
             Self::Completions { shell } => {
                 // The generator would panic on a closed pipe.
@@ -26,8 +27,8 @@ impl Generate {
                 output::raw(&String::from_utf8_lossy(&script));
                 Ok(())
             }
-            Self::Man { folder } => std::fs::create_dir_all(folder)
-                .and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
+            Self::Man { folder } => std::fs::create_dir_all(env.path(folder))
+                .and_then(|()| clap_mangen::generate_to(Cli::command(), env.path(folder)))
                 .map_err(|cause| Error::io("write", folder, &cause)),
         }
     }

@@ -1,26 +1,16 @@
 //! `init`: chooses the destination, and installs or removes a client's hooks and skills.
 
-use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
-use serde_json::json;
 
-use super::app::App;
-use super::destination::Destination;
-use super::output::{BOLD, GOOD, styled};
+use super::output::{self, BOLD, GOOD, styled};
 use super::prompt::Prompt;
-use super::{destination, output};
-use crate::clients::install::{FileEdit, Installer, Program};
-use crate::clients::{self, Client, InstallScope};
-use crate::config;
-use crate::config::DestinationChoice;
-use crate::error::{Error, Kind, Result};
-use crate::store::Store;
-use crate::system::disk;
-use crate::system::disk::Durability;
-use crate::system::env::Env;
+use crate::clients::{self, Client};
+use crate::error::Result;
+use crate::model::Service;
+use crate::ops::{Confirm, DestinationFlags, InitInput, InitReport, Project};
 
 #[derive(Debug, Args)]
 pub struct Init {
@@ -73,59 +63,70 @@ enum ScopeChoice {
     User,
 }
 
-/// All that one run changes, worked out before anything is written.
-struct Changes {
-    choice: Option<DestinationChoice>,
-    /// The store's config and its new text.
-    config: Option<(PathBuf, String)>,
-    edits: Vec<FileEdit>,
-    /// Each client's command and its events.
-    hooks: Vec<String>,
-    /// What the user must still do.
-    steps: Vec<String>,
+#[derive(Debug, Args)]
+struct Destination {
+    /// Where checkpoints go; naming a service is consent to post there
+    #[arg(long, ignore_case = true)]
+    tracker: Option<TrackerChoice>,
+    /// The project, if it is not that of `origin`
+    #[arg(long, value_name = "OWNER/NAME")]
+    project: Option<String>,
+    /// The API's root on your own server: …/api/v3, …/api/v4 or …/api/v1
+    #[arg(long, value_name = "URL")]
+    api_url: Option<String>,
+    /// Post even if anyone can read the project
+    #[arg(long)]
+    allow_public: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum TrackerChoice {
+    Local,
+    Github,
+    Gitlab,
+    #[value(alias = "forgejo")]
+    Gitea,
+}
+
+impl TrackerChoice {
+    fn service(self) -> Option<Service> {
+        match self {
+            Self::Local => None,
+            Self::Github => Some(Service::GitHub),
+            Self::Gitlab => Some(Service::GitLab),
+            Self::Gitea => Some(Service::Gitea),
+        }
+    }
 }
 
 impl Init {
-    pub fn run(&self, app: &App) -> Result<()> {
-        let changes = self.plan(app)?;
-        if !self.dry_run {
-            if let Some((path, text)) = &changes.config {
-                app.store.prepare()?;
-                disk::write(path, text.as_bytes(), Durability::Durable)?;
-            }
-            changes.edits.iter().try_for_each(FileEdit::apply)?;
-            if let Some(choice) = &changes.choice {
-                destination::warn_if_overridden(app, &choice.place)?;
-            }
-        }
-        self.report(app, &changes);
-        Ok(())
-    }
-
-    fn plan(&self, app: &App) -> Result<Changes> {
-        let prompt = Prompt::open().filter(|_| !self.yes && !app.global.json);
+    pub fn run(self, project: &Project, json: bool) -> Result<()> {
+        let prompt = Prompt::open().filter(|_| !self.yes && !json);
+        let flags = DestinationFlags {
+            tracker: self.destination.tracker.map(TrackerChoice::service),
+            project: self.destination.project.clone(),
+            api_url: self.destination.api_url.clone(),
+            allow_public: self.destination.allow_public,
+        };
         // Installing hooks is no consent to post, so `--client` alone leaves the destination be.
         let is_bare = self.client.is_empty() && !self.uninstall;
-        let choice = (is_bare || self.destination.is_given())
-            .then(|| self.destination.choose(app, prompt, self.yes))
-            .transpose()?;
-        let store = Store::home(app.workspace.root(), app.workspace.common_dir());
-        let text = choice
-            .as_ref()
-            .map(|choice| config::rewrite(&store, choice))
-            .transpose()?;
-        let mut changes = Changes {
-            choice,
-            config: text.flatten().map(|text| (store.join(config::FILE), text)),
-            edits: Vec::new(),
-            hooks: Vec::new(),
-            steps: Vec::new(),
-        };
-        let clients = self.clients(prompt.filter(|_| is_bare))?;
-        if !clients.is_empty() {
-            self.plan_clients(app, &clients, &mut changes)?;
+        let mut destination = None;
+        if is_bare || flags.is_given() {
+            let confirm = prompt.map(|prompt| move |question: &str| prompt.confirm(question));
+            let confirm = confirm.as_ref().map(|confirm| confirm as Confirm<'_>);
+            destination = Some(output::notices(
+                project.choose_destination(&flags, confirm, self.yes),
+            )?);
         }
-        Ok(changes)
+        let report = output::notices(project.init(&InitInput {
+            destination,
+            clients: self.clients(prompt.filter(|_| is_bare))?,
+            for_user: matches!(self.scope, ScopeChoice::User),
+            uninstall: self.uninstall,
+            dry_run: self.dry_run,
+        }))?;
+        output::report(&report, json, |report| self.print(report));
+        Ok(())
     }
 
     fn clients(&self, prompt: Option<Prompt>) -> Result<Vec<&'static dyn Client>> {
@@ -149,118 +150,23 @@ impl Init {
         Ok(clients::ALL.iter().copied().filter(is_chosen).collect())
     }
 
-    fn plan_clients(
-        &self,
-        app: &App,
-        clients: &[&'static dyn Client],
-        changes: &mut Changes,
-    ) -> Result<()> {
-        let env = Env::of_process();
-        let (program, home) = (Program::current(&env)?, env.home());
-        let scope = match (self.scope, home) {
-            (ScopeChoice::Project, _) => InstallScope::Project(app.workspace.root()),
-            (ScopeChoice::User, Some(home)) => InstallScope::User(home),
-            (ScopeChoice::User, None) => {
-                return Err(Error::new(
-                    Kind::Usage,
-                    "there is no home folder",
-                    "set HOME, or use `--scope project`",
-                ));
-            }
-        };
-        for &client in clients {
-            let installer = Installer {
-                client,
-                scope,
-                program: &program,
-                env: &env,
-            };
-            let plan = if self.uninstall {
-                installer.uninstall()
-            } else {
-                installer.install()
-            }?;
-            plan.warnings
-                .into_iter()
-                .for_each(|warning| app.store.warn(warning));
-            changes.edits.extend(plan.edits);
-            let profile = client.profile();
-            if !self.uninstall {
-                let events: Vec<_> = profile.events.iter().map(|event| event.name).collect();
-                let command = program.hook_command(client, scope);
-                changes
-                    .hooks
-                    .push(format!("`{command}` at {}", events.join(", ")));
-            }
-            let approval = profile.approval.filter(|_| !self.uninstall);
-            changes
-                .steps
-                .extend(approval.map(|step| format!("{}: {step}", profile.title)));
-        }
-        if let (true, InstallScope::Project(root), Some(home)) = (self.uninstall, scope, home) {
-            let is_left = |&client: &&'static dyn Client| {
-                let installer = Installer {
-                    client,
-                    scope: InstallScope::User(home),
-                    program: &program,
-                    env: &env,
-                };
-                installer
-                    .uninstall()
-                    .is_ok_and(|plan| !plan.edits.is_empty())
-            };
-            if root != home && clients.iter().any(is_left) {
-                changes.steps.push(
-                    "the hooks for all your projects stay; add `--scope user` to remove them"
-                        .to_owned(),
-                );
-            }
-        }
-        if !self.uninstall && !program.on_path {
-            changes.steps.push("put `ckpt-issue` on PATH, as RESUME lines use that name; the hooks use its whole path".to_owned());
-        }
-        Ok(())
-    }
-
-    fn report(&self, app: &App, changes: &Changes) {
-        let config = changes
-            .config
-            .iter()
-            .map(|(path, _)| ("write", path.as_path()));
-        let edits = changes.edits.iter().map(|edit| {
-            (
-                if edit.new.is_some() {
-                    "write"
-                } else {
-                    "remove"
-                },
-                edit.path.as_path(),
-            )
-        });
-        let files: Vec<(&str, &Path)> = config.chain(edits).collect();
-        let destination = changes
-            .choice
-            .as_ref()
-            .map(|choice| destination::describe(&choice.place));
-        if app.global.json {
-            let file = |(action, path): &(&str, &Path)| json!({ "action": action, "path": path.to_string_lossy() });
-            return output::json(&json!({
-                "dry_run": self.dry_run,
-                "destination": destination,
-                "files": files.iter().map(file).collect::<Vec<_>>(),
-                "next": changes.steps,
-            }));
-        }
-
-        let shown = |path: &Path| {
-            app.relative(path)
-                .unwrap_or_else(|| path.display().to_string())
-        };
-        let mut rows = Vec::from_iter(destination.map(|destination| ("destination", destination)));
-        rows.extend(changes.hooks.iter().map(|hook| ("hook", hook.clone())));
-        rows.extend(files.iter().map(|&(action, path)| (action, shown(path))));
-        rows.extend(changes.steps.iter().map(|step| ("next", step.clone())));
-        let heading = match (files.is_empty(), self.dry_run, self.uninstall) {
+    fn print(&self, report: &InitReport) {
+        let mut rows = Vec::new();
+        rows.extend(
+            report
+                .destination
+                .clone()
+                .map(|place| ("destination", place)),
+        );
+        rows.extend(report.hooks.iter().map(|hook| ("hook", hook.clone())));
+        rows.extend(
+            report
+                .files
+                .iter()
+                .map(|file| (file.action, file.shown.clone())),
+        );
+        rows.extend(report.next.iter().map(|step| ("next", step.clone())));
+        let heading = match (report.files.is_empty(), self.dry_run, self.uninstall) {
             (true, _, _) => styled(BOLD, "Nothing to change"),
             (_, true, _) => styled(BOLD, "Dry run: nothing was written"),
             (_, _, true) => styled(GOOD, "Uninstalled"),

@@ -1,16 +1,14 @@
-//! Arguments and printing: a file for each command.
+//! The command line: it parses arguments, calls `ops` and prints.
 
-mod app;
 mod auth;
 mod claim;
-mod commit;
-mod destination;
+
 mod doctor;
-mod export;
+
 mod generate;
-mod hook;
-mod identity;
+
 mod init;
+mod input;
 mod lint;
 mod list;
 mod log;
@@ -21,18 +19,22 @@ mod recall;
 mod save;
 mod spinner;
 mod status;
-mod sync;
+
 mod table;
-mod trackers;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use self::app::App;
+use self::spinner::Spinner;
+use crate::clients::{self, Client};
 use crate::error::{Error, Kind, Result};
-use crate::model::Event;
+use crate::hook;
+use crate::ops::{Options, Project};
+use crate::system::env::Env;
 
 /// Checkpoints a coding agent's work to one tracking issue, and brings it back after compaction.
 #[derive(Debug, Parser)]
@@ -71,7 +73,7 @@ enum Command {
     /// Print the newest checkpoint, ready to act on
     Recall(recall::Recall),
     /// Take an issue for this session
-    Claim(claim::Claim),
+    Claim(claim::ClaimArgs),
     /// Hand this session's issue over, for anyone to claim
     Release,
     /// Write a last checkpoint, then close the issue
@@ -97,7 +99,11 @@ enum Command {
     #[command(subcommand, hide = true)]
     Generate(generate::Generate),
     /// Act on an event that an agent client sends on stdin
-    Hook(hook::Hook),
+    Hook {
+        /// The client that is calling
+        #[arg(value_parser = client_parser())]
+        client: &'static dyn Client,
+    },
 }
 
 pub fn run() -> ExitCode {
@@ -106,44 +112,61 @@ pub fn run() -> ExitCode {
         Err(error) => return usage(&error),
     };
     cli.global.json |= matches!(&cli.command, Command::Lint(lint) if lint.wants_json());
-    if let Command::Hook(hook) = &cli.command {
-        return hook.run(cli.global);
-    }
     let json = cli.global.json;
-    execute(cli).unwrap_or_else(|error| output::fail(&error, json))
+    let executed = execute(cli).and_then(|code| output::finish().map(|()| code));
+    executed.unwrap_or_else(|error| output::fail(&error, json))
 }
 
 fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
-    let app = App::open(global, None)?;
-    let outcome = dispatch(&app, command);
-    app.store
-        .take_warnings()
-        .iter()
-        .for_each(|warning| output::warn(warning));
-    outcome.and_then(|code| output::finish().map(|()| code))
-}
-
-fn dispatch(app: &App, command: Command) -> Result<ExitCode> {
+    let (json, env) = (global.json, Env::of_process());
+    let env = match &global.directory {
+        Some(folder) => env.in_folder(folder),
+        None => env,
+    };
+    let log = |line: &str| output::note(output::DIM, "request", line);
+    let options = Options {
+        session: global.session,
+        offline: global.offline,
+        log: global.verbose.then(|| Arc::new(log) as _),
+        ..Options::default()
+    };
+    let project = || {
+        let spinner = Spinner::open(&env);
+        let status =
+            spinner.map(|spinner| Arc::new(move |label: Option<&str>| spinner.show(label)) as _);
+        Project::open(
+            env.clone(),
+            Options {
+                status,
+                ..options.clone()
+            },
+        )
+    };
     match command {
-        Command::Save(save) => save.run(app, Event::Checkpoint)?,
-        Command::Complete(save) => save.run(app, Event::Complete)?,
-        Command::Recall(recall) => recall.run(app)?,
-        Command::Claim(claim) => claim.run(app)?,
-        Command::Release => claim::release(app)?,
-        Command::List => list::run(app)?,
-        Command::Log(log) => log.run(app)?,
-        Command::Status => status::run(app)?,
-        Command::Auth(auth) => auth.run(app)?,
-        Command::Init(init) => init.run(app)?,
-        Command::Doctor => return Ok(doctor::run(app)),
-        Command::Sync => return sync::run(app),
-        Command::Lint(lint) => return lint.run(app),
-        Command::Generate(generate) => generate.run()?,
-        Command::Hook(_) => {
-            unreachable!("a hook opens the app itself, in the folder that its event names")
+        Command::Save(save) => save.run(&project()?, &env, false, json)?,
+        Command::Complete(save) => save.run(&project()?, &env, true, json)?,
+        Command::Recall(recall) => recall.run(&project()?, json)?,
+        Command::Claim(claim) => claim.run(&project()?, json)?,
+        Command::Release => claim::release(&project()?, json)?,
+        Command::List => list::run(&project()?, json)?,
+        Command::Log(log) => log.run(&project()?, json)?,
+        Command::Status => status::status(&project()?, json)?,
+        Command::Auth(auth) => auth.run(&project()?, &env, json)?,
+        Command::Init(init) => init.run(&project()?, json)?,
+        Command::Generate(generate) => generate.run(&env)?,
+        Command::Doctor => return doctor::run(&project()?, json),
+        Command::Sync => return status::sync(&project()?, json),
+        Command::Lint(lint) => return lint.run(&project()?, &env, json),
+        Command::Hook { client } => {
+            return Ok(hook::run(client, env, global.directory.is_some(), options));
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn client_parser() -> impl TypedValueParser<Value = &'static dyn Client> {
+    PossibleValuesParser::new(clients::names())
+        .map(|name| clients::find(&name).expect("the parser accepts only the clients' names"))
 }
 
 /// Prints help, or a mistake in the arguments.

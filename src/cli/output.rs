@@ -8,9 +8,11 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use crate::error::{Error, Result};
+use crate::ops::Outcome;
 use crate::text::printable;
 
 pub const BOLD: Style = Style::new().bold();
@@ -55,8 +57,35 @@ pub fn raw(text: &str) {
     print(stdout, &shown);
 }
 
-pub fn json(value: &Value) {
-    print(io::stdout(), &format!("{value:#}"));
+fn json(value: &impl Serialize) {
+    let text = serde_json::to_string_pretty(value).expect("a report's keys are strings");
+    print(io::stdout(), &text);
+}
+
+/// Prints a report as JSON, or else through `for_people`.
+pub fn report<T: Serialize>(report: &T, as_json: bool, for_people: impl FnOnce(&T)) {
+    if as_json {
+        json(report)
+    } else {
+        for_people(report)
+    }
+}
+
+/// Prints the notices of `outcome` on stderr, and returns its result.
+pub fn notices<T>(outcome: Outcome<T>) -> Result<T> {
+    for notice in outcome.notices {
+        let label = notice.label();
+        let style = if matches!(label, "note" | "comment") {
+            BOLD
+        } else {
+            WARNING
+        };
+        note(style, label, &notice.to_string());
+        if let Some(hint) = notice.hint() {
+            note(BOLD, "hint", &hint);
+        }
+    }
+    outcome.result
 }
 
 /// Prints a heading, then aligned labels with their values.
@@ -78,10 +107,6 @@ pub fn note(style: Style, label: &str, text: &str) {
         "{style}{label}:{style:#} {}",
         printable(text)
     );
-}
-
-pub fn warn(text: &str) {
-    note(WARNING, "warning", text);
 }
 
 /// Prints `error` and returns its exit code.

@@ -1,45 +1,58 @@
 //! Shows on a terminal that slow work is under way. Quick work shows nothing.
 
 use std::io::{IsTerminal, Write, stderr};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crate::system::env::Env;
 
 const QUIET_FOR: Duration = Duration::from_millis(300);
 const FRAME: Duration = Duration::from_millis(100);
 
-/// Runs `work`, with a spinner beside `label()` once it has taken a while.
-pub fn while_running<T>(label: impl Fn() -> String + Sync, work: impl FnOnce() -> T) -> T {
-    if !stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
-        return work();
+#[derive(Default)]
+pub struct Spinner(Mutex<Option<(Sender<String>, JoinHandle<()>)>>);
+
+impl Spinner {
+    /// Returns `None` if nobody would see it.
+    pub fn open(env: &Env) -> Option<Self> {
+        (stderr().is_terminal() && env.var("TERM") != Some("dumb")).then(Self::default)
     }
-    let (running, finished) = mpsc::channel::<()>();
-    let label = &label;
-    thread::scope(|scope| {
-        scope.spawn(move || {
-            let mut shown = 0;
-            for (frame, wait) in "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-                .chars()
-                .cycle()
-                .zip([QUIET_FOR].into_iter().chain(std::iter::repeat(FRAME)))
-            {
-                if finished.recv_timeout(wait) != Err(RecvTimeoutError::Timeout) {
-                    break;
-                }
-                let line = format!("{frame} {}", label());
-                shown = shown.max(line.chars().count());
-                let _ = write!(stderr(), "\r{line:shown$}");
-            }
-            if shown > 0 {
-                let _ = write!(stderr(), "\r{:shown$}\r", "");
-            }
-        });
-        let _running = running;
-        work()
-    })
+
+    /// Spins beside `label`, or with `None` clears the line.
+    pub fn show(&self, label: Option<&str>) {
+        let mut running = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(label) = label {
+            let (labels, _) = running.get_or_insert_with(|| {
+                let (sender, labels) = mpsc::channel();
+                (sender, thread::spawn(move || spin(&labels)))
+            });
+            let _ = labels.send(label.to_owned());
+        } else if let Some((labels, thread)) = running.take() {
+            drop(labels);
+            let _ = thread.join();
+        }
+    }
 }
 
-/// Runs `work`, which may wait on the network.
-pub fn while_waiting<T>(work: impl FnOnce() -> T) -> T {
-    while_running(|| "waiting for the tracker".to_owned(), work)
+/// Draws the newest label until its sender is dropped.
+fn spin(labels: &Receiver<String>) {
+    let mut frames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏".chars().cycle();
+    let (mut label, mut width, mut due) = (String::new(), 0, Instant::now() + QUIET_FOR);
+    loop {
+        match labels.recv_timeout(due.saturating_duration_since(Instant::now())) {
+            Ok(newer) => label = newer,
+            Err(RecvTimeoutError::Disconnected) => break,
+            Err(RecvTimeoutError::Timeout) => {
+                let line = format!("{} {label}", frames.next().unwrap_or(' '));
+                width = width.max(line.chars().count());
+                let _ = write!(stderr(), "\r{line:width$}");
+                due = Instant::now() + FRAME;
+            }
+        }
+    }
+    if width > 0 {
+        let _ = write!(stderr(), "\r{:width$}\r", "");
+    }
 }

@@ -1,118 +1,87 @@
-//! `status`. It makes no request, so it answers when nothing else does.
+//! `status` and `sync`, the two commands about the outbox.
 
-use serde_json::{Value, json};
+use std::process::ExitCode;
 
-use super::app::App;
-use super::output;
-use super::output::{BOLD, styled};
+use jiff::Timestamp;
+
+use super::output::{self, BOLD, styled};
 use crate::error::Result;
 use crate::format::resume_command;
-use crate::model::Place;
-use crate::store::Entry;
+use crate::ops::{Project, QueuedRequest};
 use crate::text::{age, printable};
 
-pub fn run(app: &App) -> Result<()> {
-    let (engine, session) = (app.engine()?, app.session()?);
-    let destination = engine.locator.destination()?;
-    let target = engine.current_target(&session, &app.store.outbox(Some(&session))?)?;
-    let issue = target
-        .map(|target| engine.follow_key(&target.address()))
-        .transpose()?;
-    let recalled = issue
-        .as_ref()
-        .map(|issue| engine.view_offline(issue))
-        .transpose()?
-        .flatten();
-    let outbox = app.store.outbox(None)?;
-    if app.global.json {
-        let (tracker, project) = match &destination {
-            Place::Local => (json!("local"), None),
-            Place::Remote(remote) => (json!(remote.service), Some(&remote.project)),
+/// The exit code of a `sync` that leaves something in the outbox.
+const LEFT_QUEUED: u8 = 7;
+
+pub fn status(project: &Project, json: bool) -> Result<()> {
+    let report = output::notices(project.status())?;
+    output::report(&report, json, |report| {
+        let title = report
+            .recalled
+            .as_ref()
+            .map_or("", |recalled| &recalled.title);
+        let issue = match &report.issue {
+            Some(id) => format!("{id}  {title}"),
+            None => "none yet; `ckpt-issue save` finds or starts one".to_owned(),
         };
-        output::json(&json!({
-            "session": session,
-            "tracker": tracker,
-            "project": project,
-            "issue": issue.as_ref().map(|issue| &issue.id),
-            "url": issue.as_ref().and_then(|issue| engine.locator.url(issue)),
-            "checkpoint": recalled.as_ref().map(|recalled| recalled.id),
-            "outbox": to_json(&outbox),
-        }));
-        return Ok(());
-    }
-    let mut rows = vec![("destination", destination.to_string())];
-    match &issue {
-        Some(issue) => rows.push((
-            "issue",
-            format!(
-                "{}  {}",
-                issue.id,
-                recalled.as_ref().map_or("", |recalled| &recalled.title)
-            ),
-        )),
-        None => rows.push((
-            "issue",
-            "none yet; `ckpt-issue save` finds or starts one".to_owned(),
-        )),
-    }
-    if let Some(recalled) = &recalled {
-        let when = recalled
-            .checkpoint
-            .time
-            .map(|time| age(time.instant(), engine.clock.now()));
-        rows.push((
-            "checkpoint",
-            format!("{}  {}", recalled.id, when.unwrap_or_default()),
-        ));
-        rows.push(("resume", resume_command(&recalled.name)));
-    }
-    rows.push((
-        "outbox",
-        if outbox.is_empty() {
-            "empty".to_owned()
-        } else {
-            format!("{} queued", outbox.len())
-        },
-    ));
-    output::card(
-        &format!(
-            "{} {}",
-            styled(BOLD, "Session"),
-            printable(session.as_str())
-        ),
-        &rows,
-    );
-    print_outbox(&outbox);
+        let mut rows = vec![
+            ("destination", report.destination.to_string()),
+            ("issue", issue),
+        ];
+        if let Some(recalled) = &report.recalled {
+            let when = recalled
+                .checkpoint
+                .time
+                .map(|time| age(time.instant(), Timestamp::now()));
+            rows.push((
+                "checkpoint",
+                format!("{}  {}", recalled.id, when.unwrap_or_default()),
+            ));
+            rows.push(("resume", resume_command(&recalled.name)));
+        }
+        rows.push(match report.outbox.len() {
+            0 => ("outbox", "empty".to_owned()),
+            queued => ("outbox", format!("{queued} queued")),
+        });
+        let session = printable(report.session.as_str());
+        output::card(&format!("{} {session}", styled(BOLD, "Session")), &rows);
+        report.outbox.iter().for_each(print_queued);
+    });
     Ok(())
 }
 
-pub fn to_json(outbox: &[Entry]) -> Value {
-    let entry = |entry: &Entry| {
-        json!({
-            "checkpoint": entry.id,
-            "session": entry.session(),
-            "issue": entry.target.address().id,
-            "time": entry.seen.time,
-            "problem": entry.problem.as_ref().map(|problem| &problem.message),
-        })
-    };
-    outbox.iter().map(entry).collect()
+pub fn sync(project: &Project, json: bool) -> Result<ExitCode> {
+    let report = output::notices(project.sync())?;
+    output::report(&report, json, |report| {
+        for delivered in &report.delivered {
+            output::say(&format!(
+                "Delivered {} to issue {}",
+                delivered.checkpoint, delivered.name
+            ));
+        }
+        match report.outbox.len() {
+            0 => output::say("The outbox is empty."),
+            queued => output::say(&format!("{queued} still queued:")),
+        }
+        report.outbox.iter().for_each(print_queued);
+    });
+    Ok(ExitCode::from(if report.outbox.is_empty() {
+        0
+    } else {
+        LEFT_QUEUED
+    }))
 }
 
-/// Prints each entry with the reason why it waits.
-pub fn print_outbox(outbox: &[Entry]) {
-    for entry in outbox {
-        let why = entry
-            .problem
-            .as_ref()
-            .map(|problem| format!(": {}\n      {}", problem.message, problem.hint));
-        let line = format!(
-            "    {} of session {} for issue {}{}",
-            entry.id,
-            entry.session(),
-            entry.target.address().id,
-            why.unwrap_or_default()
-        );
-        output::say(&printable(&line));
+fn print_queued(queued: &QueuedRequest) {
+    let QueuedRequest {
+        checkpoint,
+        session,
+        issue,
+        ..
+    } = queued;
+    let mut line = format!("    {checkpoint} of session {session} for issue {issue}");
+    if let (Some(problem), Some(hint)) = (&queued.problem, &queued.hint) {
+        line = format!("{line}: {problem}\n      {hint}");
     }
+    output::say(&printable(&line));
 }

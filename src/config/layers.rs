@@ -11,6 +11,7 @@ use super::file::File;
 use super::keys::{KEYS, Key, SettingValue, WhenCommitted};
 use super::{Config, Suggestion, committed, keys};
 use crate::error::{Error, Kind, Result};
+use crate::model::Notice;
 use crate::text;
 
 pub struct Sources<'a> {
@@ -40,10 +41,10 @@ struct Merger {
     /// What untrusted files say of the destination, and the first file to say it.
     offered: Config,
     offered_by: Option<String>,
-    warnings: Vec<String>,
+    notices: Vec<Notice>,
 }
 
-pub fn merge(sources: &Sources) -> Result<(Config, Vec<String>)> {
+pub fn merge(sources: &Sources) -> Result<(Config, Vec<Notice>)> {
     let mut merge = Merger::default();
     for file in sources.files {
         merge.layer(entries(file)?, file.trusted, sources)?;
@@ -65,7 +66,7 @@ impl Merger {
         entries.sort_by_key(|entry| entry.name != "tracker");
         for entry in &entries {
             let Some(key) = keys::find(&entry.name) else {
-                self.warnings.push(unknown(entry));
+                self.notices.push(unknown(entry));
                 continue;
             };
             let input = SettingValue {
@@ -80,11 +81,10 @@ impl Merger {
                 self.offered_by.get_or_insert_with(|| entry.origin.clone());
                 &mut self.offered
             } else if let Err(reason) = admit(key, &input, sources) {
-                self.warnings.push(format!(
-                    "{}: `{}` is ignored, as a file that comes with a project {reason}; \
-                     to choose it, set it in your own config.toml, which `ckpt-issue doctor` names",
-                    entry.origin, entry.name
-                ));
+                self.notices.push(Notice::IgnoredSetting {
+                    problem: format!("{}: `{}` is ignored, as a file that comes with a project {reason}", entry.origin, entry.name),
+                    fix: "to choose it, set it in your own config.toml, which `ckpt-issue doctor` names".to_owned(),
+                });
                 continue;
             } else {
                 &mut self.config
@@ -118,7 +118,7 @@ impl Merger {
         }
     }
 
-    fn finish(mut self) -> (Config, Vec<String>) {
+    fn finish(mut self) -> (Config, Vec<Notice>) {
         let (config, offered) = (&mut self.config, self.offered);
         let other_host = offered.api_url.is_some() && offered.api_url != config.api_url;
         let open = offered.tracker.is_some() || offered.project.is_some() || other_host;
@@ -134,13 +134,18 @@ impl Merger {
             api_url: offered.api_url,
         };
         if let Some(origin) = self.offered_by.filter(|_| worth_saying) {
-            self.warnings.push(format!(
-                "{origin}: the destination is ignored, as a file that comes with a project cannot \
-                 choose a tracker or a host; to choose it, run `ckpt-issue init{}`",
-                flags(&config.suggested)
-            ));
+            self.notices.push(Notice::IgnoredSetting {
+                problem: format!(
+                    "{origin}: the destination is ignored, as a file that comes with a project \
+                     cannot choose a tracker or a host"
+                ),
+                fix: format!(
+                    "to choose it, run `ckpt-issue init{}`",
+                    flags(&config.suggested)
+                ),
+            });
         }
-        (self.config, self.warnings)
+        (self.config, self.notices)
     }
 }
 
@@ -190,14 +195,15 @@ fn admit(key: &Key, input: &SettingValue, sources: &Sources) -> std::result::Res
     }
 }
 
-fn unknown(entry: &Setting) -> String {
-    let advice = if entry.name.ends_with("token") {
+fn unknown(entry: &Setting) -> Notice {
+    let fix = if entry.name.ends_with("token") {
         "tokens are never read from a file: use `ckpt-issue auth login`".to_owned()
     } else {
         format!("the nearest is `{}`", keys::nearest(&entry.name))
     };
-    let name = text::one_line(&text::clip(&entry.name, 80));
-    format!("{}: unknown key `{name}`; {advice}", entry.origin)
+    let name = text::one_line(&text::clip_words(&entry.name, 80));
+    let problem = format!("{}: unknown key `{name}`", entry.origin);
+    Notice::IgnoredSetting { problem, fix }
 }
 
 pub fn parse(file: &File) -> Result<Document<&str>> {

@@ -16,11 +16,12 @@ use std::time::Duration;
 use url::Url;
 
 use crate::error::Result;
-use crate::model::{Account, Service};
+use crate::model::{Account, Notice, Service};
+use crate::system::env::Env;
 use layers::Sources;
 
 pub use edit::{DestinationChoice, rewrite};
-pub use keys::{api_url as parse_api_url, is_export, project as parse_project};
+pub use keys::{api_url as parse_api_url, is_export, project as parse_project, tracker_name};
 
 /// The name of the file that a project commits at its root.
 pub const COMMITTED_FILE: &str = ".ckpt-issue.toml";
@@ -80,21 +81,21 @@ pub struct Hooks {
 }
 
 impl Config {
-    /// Reads and merges every layer for the work tree at `root`. Warnings come second.
+    /// Reads and merges every layer for the work tree at `root`. Notices come second.
     ///
     /// A committed file may name no path inside one of `agent_folders`.
     pub fn load(
+        env: &Env,
         root: &Path,
         store_dir: &Path,
         agent_folders: &[&str],
-    ) -> Result<(Self, Vec<String>)> {
-        let home = std::env::home_dir();
-        let files = file::read_all(user_file().as_deref(), root, store_dir)?;
+    ) -> Result<(Self, Vec<Notice>)> {
+        let files = file::read_all(user_file(env).as_deref(), root, store_dir)?;
         layers::merge(&Sources {
             files: &files,
-            variable: &variable,
+            variable: &|name| env.var(name).map(str::to_owned),
             root,
-            home: home.as_deref(),
+            home: env.home(),
             resolve: &file::resolve,
             agent_folders,
         })
@@ -102,13 +103,9 @@ impl Config {
 }
 
 /// Returns the path of the user's own file, which applies to every project.
-pub fn user_file() -> Option<PathBuf> {
-    file::user_folder(&variable, std::env::home_dir().as_deref()).map(|folder| folder.join(FILE))
-}
-
-/// An empty variable counts as unset, which is how CI passes a missing one.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+pub fn user_file(env: &Env) -> Option<PathBuf> {
+    let folder = file::user_folder(&|name| env.var(name).map(str::to_owned), env.home())?;
+    Some(folder.join(FILE))
 }
 
 impl Default for Config {

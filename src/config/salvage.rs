@@ -9,13 +9,14 @@ use toml_edit::{Document, Value};
 
 use super::file::File;
 use super::{COMMITTED_FILE, FILE, keys, layers, user_file};
+use crate::system::env::Env;
 use crate::text::unify_line_ends;
 
 /// How many broken lines of one file are passed over.
 const MAX_FAULTS: usize = 50;
 
-pub fn patterns(root: &Path, store_dir: &Path) -> Vec<String> {
-    let paths = user_file()
+pub fn patterns(env: &Env, root: &Path, store_dir: &Path) -> Vec<String> {
+    let paths = user_file(env)
         .into_iter()
         .chain([root.join(COMMITTED_FILE), store_dir.join(FILE)]);
     let contents = paths

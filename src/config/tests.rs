@@ -23,14 +23,15 @@ fn committed(text: &str) -> File {
 }
 
 fn merge(files: &[File], variables: &[(&str, &str)]) -> Result<(Config, Vec<String>)> {
-    layers::merge(&Sources {
+    let (config, notices) = layers::merge(&Sources {
         files,
         variable: &|name| Some(variables.iter().find(|v| v.0 == name)?.1.to_owned()),
         root: Path::new("/repo"),
         home: Some(Path::new("/home/owner")),
         resolve: &|path| Some(path.to_owned()),
         agent_folders: &[".client"],
-    })
+    })?;
+    Ok((config, notices.iter().map(Notice::to_string).collect()))
 }
 
 #[test]

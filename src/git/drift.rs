@@ -11,6 +11,7 @@ use super::snapshot::UNBORN;
 use super::status::Change;
 use crate::error::Result;
 use crate::model::Snapshot;
+use crate::redact::Redactor;
 use crate::system::clock::Deadline;
 use crate::text::{clip, count};
 
@@ -33,19 +34,29 @@ enum History {
 
 impl Workspace {
     /// Returns one short sentence for each difference, and none if nothing drifted.
-    pub fn drift(&self, then: &Snapshot, deadline: Deadline) -> Vec<String> {
+    /// The commit subjects and paths in them are masked.
+    pub fn drift(&self, then: &Snapshot, redactor: &Redactor, deadline: Deadline) -> Vec<String> {
         let mut sentences = Vec::new();
         if self.layout().is_none() {
             if then.branch.is_some() || !then.commits.is_empty() {
                 sentences.push("saved in a git repository, but none can be read here".to_owned());
             }
-        } else if let Err(error) = self.compare(then, deadline, &mut sentences) {
+        } else if let Err(error) = self.compare(then, redactor, deadline, &mut sentences) {
             sentences.push(format!("more may have changed: {error}"));
+        }
+        for sentence in &mut sentences {
+            redactor.mask_all(sentence);
         }
         sentences
     }
 
-    fn compare(&self, then: &Snapshot, deadline: Deadline, out: &mut Vec<String>) -> Result<()> {
+    fn compare(
+        &self,
+        then: &Snapshot,
+        redactor: &Redactor,
+        deadline: Deadline,
+        out: &mut Vec<String>,
+    ) -> Result<()> {
         if let Some(saved) = &then.branch {
             match self.branch_by(deadline) {
                 Some(now) if now == *saved => {}
@@ -56,8 +67,10 @@ impl Workspace {
 
         let base = then.commits.first().and_then(|line| hash_of(line));
         let history = match &base {
-            Some(base) => self.history_since(base, deadline)?,
-            None if then.remark.as_deref() == Some(UNBORN) => self.whole_history(deadline)?,
+            Some(base) => self.history_since(base, redactor, deadline)?,
+            None if then.remark.as_deref() == Some(UNBORN) => {
+                self.whole_history(redactor, deadline)?
+            }
             None => History::Same,
         };
         out.extend(describe(&history, base.as_deref(), then.branch.as_deref()));
@@ -78,7 +91,12 @@ impl Workspace {
         Ok(())
     }
 
-    fn history_since(&self, base: &str, deadline: Deadline) -> Result<History> {
+    fn history_since(
+        &self,
+        base: &str,
+        redactor: &Redactor,
+        deadline: Deadline,
+    ) -> Result<History> {
         match self.resolve("HEAD", deadline) {
             Some(head) if head.starts_with(base) => return Ok(History::Same),
             _ => {}
@@ -93,11 +111,11 @@ impl Workspace {
         Ok(History::Moved {
             gained: gained.parse().unwrap_or(0),
             lost: lost.parse().unwrap_or(0),
-            newest: subjects(&log.text(deadline)?),
+            newest: subjects(&log.text(deadline)?, redactor),
         })
     }
 
-    fn whole_history(&self, deadline: Deadline) -> Result<History> {
+    fn whole_history(&self, redactor: &Redactor, deadline: Deadline) -> Result<History> {
         if self.resolve("HEAD", deadline).is_none() {
             return Ok(History::Same);
         }
@@ -106,7 +124,7 @@ impl Workspace {
         Ok(History::Moved {
             gained: total.text(deadline)?.trim().parse().unwrap_or(0),
             lost: 0,
-            newest: subjects(&log.text(deadline)?),
+            newest: subjects(&log.text(deadline)?, redactor),
         })
     }
 
@@ -201,8 +219,10 @@ fn hash_of(line: &str) -> Option<String> {
     is_hash.then(|| word.to_ascii_lowercase())
 }
 
-fn subjects(log: &str) -> Vec<String> {
-    log.lines().map(|line| clip(line, 100).into()).collect()
+fn subjects(log: &str, redactor: &Redactor) -> Vec<String> {
+    log.lines()
+        .map(|line| clip(&redactor.mask(line).text, 100).into())
+        .collect()
 }
 
 fn behind_dashes(paths: &[String]) -> Vec<&str> {
@@ -232,7 +252,8 @@ mod tests {
     use crate::git::fixture::{Repo, Storage, ample};
 
     fn drift(repo: &Repo, then: &Snapshot) -> Vec<String> {
-        repo.open().drift(then, ample())
+        let redactor = Redactor::new(&[], [], "/".as_ref(), None);
+        repo.open().drift(then, &redactor, ample())
     }
 
     #[rstest]

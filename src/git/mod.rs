@@ -18,5 +18,4 @@ mod snapshot;
 mod status;
 mod workspace;
 
-pub use commit::Committed;
-pub use workspace::Workspace;
+pub use workspace::{WORK_TREE_STORE, Workspace};

@@ -14,6 +14,9 @@ use super::{command, discover};
 use crate::error::{Error, Kind, Result};
 use crate::system::clock::Deadline;
 
+/// The name of a store that is kept in the work tree. Outside git, it marks a project's root.
+pub const WORK_TREE_STORE: &str = ".ckpt-issue";
+
 /// A work tree, a bare repository or a plain folder.
 pub struct Workspace {
     root: PathBuf,
@@ -178,7 +181,7 @@ impl Workspace {
 
 /// Whether `folder` has a store that work in `dir` belongs to. One in a shared folder or the home is not a project's.
 fn has_own_store(folder: &Path, dir: &Path) -> bool {
-    let Ok(store) = folder.join(crate::store::OVERLAY).symlink_metadata() else {
+    let Ok(store) = folder.join(WORK_TREE_STORE).symlink_metadata() else {
         return false;
     };
     #[cfg(unix)]

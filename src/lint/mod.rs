@@ -2,6 +2,7 @@
 //!
 //! Everything here takes values and returns values.
 
+mod data;
 mod form;
 mod issue;
 mod notes;

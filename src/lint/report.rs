@@ -6,9 +6,9 @@
 
 use std::fmt::Write;
 
-use serde_json::{Value, json};
 use url::Url;
 
+use super::data::{FindingData, FixData, LintData, UnreadableData};
 use super::{Finding, Level, Levels};
 use crate::error::Error;
 use crate::format::escape::fenced;
@@ -51,7 +51,7 @@ impl LintReport {
         redactor: &Redactor,
     ) -> Self {
         // Masking comes first, as a clipped secret would no longer be recognised.
-        let mask = |text: &mut String| *text = clip(&redactor.redact(text).text, 400).into_owned();
+        let mask = |text: &mut String| *text = clip(&redactor.mask(text).text, 400).into_owned();
         for outcome in &mut outcomes {
             outcome.findings.retain(|f| levels.of(f.rule) != Level::Off);
             outcome.findings.sort_by_key(|finding| finding.rule);
@@ -87,32 +87,46 @@ impl LintReport {
         blocks.map(|block| block + "\n\n").collect::<String>() + &self.verdict() + "\n"
     }
 
+    /// Returns the JSON, spelled so that a runner finds no workflow command in it.
     pub fn json(&self) -> String {
-        let findings = self.findings().map(|(outcome, finding, level)| {
-            json!({
-                "issue": outcome.name,
-                "title": outcome.title,
-                "url": link(outcome, finding),
-                "rule": finding.rule.name(),
-                "level": level,
-                "cause": finding.cause,
-                "fix": finding.fix,
-            })
+        let json = serde_json::to_string_pretty(&self.data()).expect("a report's keys are strings");
+        json.replace("##[", r"#\u0023[") + "\n"
+    }
+
+    pub fn data(&self) -> LintData<'_> {
+        let findings = self
+            .findings()
+            .map(|(outcome, finding, level)| FindingData {
+                issue: &outcome.name,
+                title: &outcome.title,
+                url: link(outcome, finding),
+                rule: finding.rule.name(),
+                level,
+                cause: &finding.cause,
+                fix: &finding.fix,
+            });
+        let unreadable = self.unreadable().map(|(outcome, error)| UnreadableData {
+            issue: &outcome.name,
+            code: error.kind.code(),
+            message: &error.message,
+            hint: &error.hint,
         });
-        let unreadable = self.unreadable().map(|(outcome, error)| {
-            let (code, Error { message, hint, .. }) = (error.kind.code(), error);
-            json!({ "issue": outcome.name, "code": code, "message": message, "hint": hint })
+        let repaired = self
+            .outcomes
+            .iter()
+            .filter(|outcome| !outcome.repairs.is_empty());
+        let fixed = repaired.map(|outcome| FixData {
+            issue: &outcome.name,
+            changes: &outcome.repairs,
         });
-        let repaired = self.outcomes.iter().filter(|o| !o.repairs.is_empty());
-        let report = json!({
-            "checked": self.checked(),
-            "errors": self.total(Level::Error),
-            "warnings": self.total(Level::Warning),
-            "findings": Value::from_iter(findings),
-            "unreadable": Value::from_iter(unreadable),
-            "fixed": Value::from_iter(repaired.map(|o| json!({ "issue": o.name, "changes": o.repairs }))),
-        });
-        format!("{report:#}\n").replace("##[", r"#\u0023[")
+        LintData {
+            checked: self.checked(),
+            errors: self.total(Level::Error),
+            warnings: self.total(Level::Warning),
+            findings: findings.collect(),
+            unreadable: unreadable.collect(),
+            fixed: fixed.collect(),
+        }
     }
 
     /// Returns one workflow command for each finding, and the verdict.
@@ -308,7 +322,7 @@ mod tests {
     fn json_keeps_the_text_without_spelling_a_command() {
         let json = report(vec![with(Rule::Secret)]).json();
         assert!(!json.contains("##["));
-        let read: Value = serde_json::from_str(&json).unwrap();
+        let read: serde_json::Value = serde_json::from_str(&json).unwrap();
         assert_eq!(read["findings"][0]["title"], TITLE);
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::error::{Error, Kind, Result};
+use crate::model::Notice;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
@@ -99,17 +100,18 @@ impl Finding {
 pub struct Levels(BTreeMap<Rule, Level>);
 
 impl Levels {
-    /// Reads `[lint.rules]`. An unknown rule is a warning, which comes second.
-    pub fn read(written: &BTreeMap<String, String>) -> Result<(Self, Vec<String>)> {
-        let (mut levels, mut warnings) = (BTreeMap::new(), Vec::new());
+    /// Reads `[lint.rules]`. An unknown rule gets a notice.
+    pub fn read(written: &BTreeMap<String, String>) -> Result<(Self, Vec<Notice>)> {
+        let (mut levels, mut notices) = (BTreeMap::new(), Vec::new());
         for (name, level) in written {
             let Some(&(rule, ..)) = RULES.iter().find(|(_, known, _)| known == name) else {
                 let names = RULES.iter().map(|&(_, known, _)| known);
                 let nearest = names.min_by_key(|known| strsim::levenshtein(known, name));
                 let nearest = nearest.unwrap_or_default();
-                warnings.push(format!(
-                    "unknown lint rule `{name}`; did you mean `{nearest}`?"
-                ));
+                notices.push(Notice::IgnoredSetting {
+                    problem: format!("unknown lint rule `{name}`"),
+                    fix: format!("did you mean `{nearest}`?"),
+                });
                 continue;
             };
             let known = [Level::Off, Level::Warning, Level::Error];
@@ -120,7 +122,7 @@ impl Levels {
             };
             levels.insert(rule, level);
         }
-        Ok((Self(levels), warnings))
+        Ok((Self(levels), notices))
     }
 
     /// Whether one of `findings` is an error, or with `strict` a warning.
@@ -138,7 +140,7 @@ impl Levels {
 mod tests {
     use super::*;
 
-    fn read(name: &str, level: &str) -> Result<(Levels, Vec<String>)> {
+    fn read(name: &str, level: &str) -> Result<(Levels, Vec<Notice>)> {
         Levels::read(&[(name.to_owned(), level.to_owned())].into())
     }
 
@@ -157,7 +159,10 @@ mod tests {
     fn a_misspelt_rule_warns_and_a_misspelt_level_fails() {
         let (_, warnings) = read("stale-claims", "off").unwrap();
         let expected = "unknown lint rule `stale-claims`; did you mean `stale-claim`?";
-        assert_eq!(warnings, [expected]);
+        assert_eq!(
+            warnings.iter().map(Notice::to_string).collect::<Vec<_>>(),
+            [expected]
+        );
         assert_eq!(read("secret", "warn").unwrap_err().kind, Kind::Config);
     }
 }

@@ -14,7 +14,7 @@ use crate::model::{
 use crate::redact::Redactor;
 
 pub fn redactor() -> Redactor {
-    Redactor::new(&[], [], Path::new("/repo"), None).unwrap()
+    Redactor::new(&[], [], Path::new("/repo"), None)
 }
 
 pub fn token() -> String {

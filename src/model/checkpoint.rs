@@ -87,7 +87,7 @@ impl Checkpoint {
         self.edit(section, |old| *old = part);
     }
 
-    /// Visits all of its notes and lists.
+    /// Visits its notes, its lists and its branch.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let extra = self
             .extra
@@ -97,6 +97,7 @@ impl Checkpoint {
             .values_mut()
             .flat_map(|part| &mut part.items)
             .chain(extra)
+            .chain([&mut self.branch])
     }
 
     /// Whether anyone wrote anything in it.

@@ -22,7 +22,7 @@ const SCHEMES: &[&str] = &[
 
 /// How surely the syntax says that a literal follows.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Setting {
+pub enum Syntax {
     /// `NAME=value` or `--name=value`.
     Shell,
     /// `name=value`, which may be a keyword argument, or `name: value` at the start of a line.
@@ -71,16 +71,16 @@ fn assigned_at(text: &str, at: usize) -> Option<Hit> {
     let shouted = !name.contains(char::is_lowercase);
     let indent = lead.trim_end_matches([' ', '\t', '-']);
     let setting = match operator {
-        "=" if tight && (shouted || name.starts_with("--")) => Setting::Shell,
-        "=" if tight => Setting::Field,
+        "=" if tight && (shouted || name.starts_with("--")) => Syntax::Shell,
+        "=" if tight => Syntax::Field,
         // An empty `NAME=` is followed by other words, not by its value.
-        "=" if left.len() == at && shouted => Setting::Prose,
+        "=" if left.len() == at && shouted => Syntax::Prose,
         ":" if (indent.is_empty() || indent.ends_with('\n')) && is_last_word(&text[start..]) => {
-            Setting::Field
+            Syntax::Field
         }
         // In `//x-access-token:abc@host`, the name is a URL's user.
         ":" if tight && lead.ends_with("//") => return None,
-        _ => Setting::Prose,
+        _ => Syntax::Prose,
     };
     let stops = match lead.as_bytes().last() {
         Some(b'?' | b'&') => "&#",
@@ -105,7 +105,7 @@ pub fn value(
     text: &str,
     start: usize,
     class: NameClass,
-    setting: Setting,
+    setting: Syntax,
     stops: &str,
 ) -> Option<Range<usize>> {
     let rest = &text[start..];
@@ -113,7 +113,7 @@ pub fn value(
         let value = &rest[inside.clone()];
         // Backticks hold code as often as they hold a literal.
         let secret = if rest.starts_with('`') {
-            !value.contains(' ') && is_bare_secret(value, class, Setting::Prose)
+            !value.contains(' ') && is_bare_secret(value, class, Syntax::Prose)
         } else {
             is_quoted_secret(value, class, setting)
         };
@@ -148,7 +148,7 @@ fn quoted(text: &str) -> Option<Range<usize>> {
     Some(quote.len()..at)
 }
 
-fn is_quoted_secret(value: &str, class: NameClass, setting: Setting) -> bool {
+fn is_quoted_secret(value: &str, class: NameClass, setting: Syntax) -> bool {
     // Outer blanks mean that the quote closed a string, as in `print("password:", name, "x")`.
     let between_strings = value.starts_with([' ', ',', ')']);
     if between_strings || is_talk(value) {
@@ -161,7 +161,7 @@ fn is_quoted_secret(value: &str, class: NameClass, setting: Setting) -> bool {
     }
 }
 
-fn is_bare_secret(value: &str, class: NameClass, setting: Setting) -> bool {
+fn is_bare_secret(value: &str, class: NameClass, setting: Syntax) -> bool {
     if is_talk(value) || words::is_code(value) {
         return false;
     }
@@ -169,13 +169,13 @@ fn is_bare_secret(value: &str, class: NameClass, setting: Setting) -> bool {
     // `password=db_password` passes a variable.
     let variable = !random && (value.contains('_') || words::classify(value).is_some());
     match (class, setting) {
-        (NameClass::Password, Setting::Shell) => value.len() >= 3,
-        (NameClass::Password, Setting::Field) => value.len() >= 4 && value.is_ascii() && !variable,
-        (NameClass::Password, Setting::Prose) => value.len() >= 6 && random,
-        (NameClass::Token, Setting::Shell) => value.len() >= if random { 6 } else { 12 },
-        (NameClass::Token, Setting::Field) if random => value.len() >= 6,
-        (NameClass::Token, Setting::Field) => value.len() >= 20 && value.is_ascii() && !variable,
-        (NameClass::Token, Setting::Prose) => value.len() >= 10 && random,
+        (NameClass::Password, Syntax::Shell) => value.len() >= 3,
+        (NameClass::Password, Syntax::Field) => value.len() >= 4 && value.is_ascii() && !variable,
+        (NameClass::Password, Syntax::Prose) => value.len() >= 6 && random,
+        (NameClass::Token, Syntax::Shell) => value.len() >= if random { 6 } else { 12 },
+        (NameClass::Token, Syntax::Field) if random => value.len() >= 6,
+        (NameClass::Token, Syntax::Field) => value.len() >= 20 && value.is_ascii() && !variable,
+        (NameClass::Token, Syntax::Prose) => value.len() >= 10 && random,
     }
 }
 

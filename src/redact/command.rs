@@ -1,6 +1,6 @@
 //! Secrets passed as a command's next argument: `--password …`, `curl -u name:…`, `mysql -p…`.
 
-use super::assignment::Setting;
+use super::assignment::Syntax;
 use super::words::NameClass;
 use super::{Hit, assignment, run, words};
 
@@ -47,7 +47,7 @@ fn long_flags(text: &str, hits: &mut Vec<Hit>) {
         // A word that more words follow is a sentence about the flag.
         let after = &argument[run(argument, |c| !c.is_whitespace() && c != '`')..];
         let ends = after.is_empty() || after.starts_with(['\n', '`']) || after.starts_with(" -");
-        let setting = if ends { Setting::Field } else { Setting::Prose };
+        let setting = if ends { Syntax::Field } else { Syntax::Prose };
         let found = assignment::value(text, start, class, setting, "");
         hits.extend(found.map(|range| assignment::hit(range, class)));
     }
@@ -66,6 +66,6 @@ fn password(text: &str, mut start: usize, program: &str) -> Option<Hit> {
         let user = run(rest, |c| c != ':' && !c.is_whitespace());
         start = text.len() - rest[user..].strip_prefix(':')?.len();
     }
-    let range = assignment::value(text, start, NameClass::Password, Setting::Shell, "")?;
+    let range = assignment::value(text, start, NameClass::Password, Syntax::Shell, "")?;
     Some(assignment::hit(range, NameClass::Password))
 }

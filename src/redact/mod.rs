@@ -7,6 +7,7 @@
 mod assignment;
 mod command;
 mod paths;
+mod redacted;
 mod shapes;
 #[cfg(test)]
 mod tests;
@@ -21,18 +22,20 @@ use regex::{Regex, RegexBuilder};
 use crate::error::{Error, Kind, Result};
 use paths::Paths;
 
+pub use redacted::{Redacted, Texts};
+
 /// What stands in for a secret. A bare word means nothing to markdown, YAML or a shell.
 pub const MASK: &str = "REDACTED";
 
 /// Masking can expose a boundary that completes another match, so it repeats, this often at most.
 const MAX_PASSES: usize = 8;
 
-/// Text that is safe to store and post.
+/// A text with its secrets masked.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Redacted<'a> {
+pub struct Masked<'a> {
     pub text: Cow<'a, str>,
     /// How many secrets were masked. Shortened paths do not count.
-    pub masked: usize,
+    pub secrets: usize,
 }
 
 /// Where a secret is, without its value.
@@ -56,35 +59,61 @@ pub struct Redactor {
     /// The values of secret-looking environment variables.
     known: Vec<String>,
     paths: Paths,
+    /// Why one of the user's patterns is missing from `patterns`.
+    fault: Option<Error>,
 }
 
 impl Redactor {
-    pub fn new(
+    /// A pattern that does not compile is left out, and [`check`](Self::check) reports it.
+    pub fn new<'a>(
         patterns: &[String],
-        env: impl IntoIterator<Item = (String, String)>,
+        variables: impl IntoIterator<Item = (&'a str, &'a str)>,
         root: &Path,
         home: Option<&Path>,
-    ) -> Result<Self> {
-        let known = env
+    ) -> Self {
+        let known = variables
             .into_iter()
             .filter(|(name, value)| words::is_secret_variable(name, value.trim()))
             .map(|(_, value)| value.trim().to_owned());
-        Ok(Self {
-            patterns: patterns.iter().map(|p| compile(p)).collect::<Result<_>>()?,
+        let compiled: Vec<_> = patterns.iter().map(|pattern| compile(pattern)).collect();
+        Self {
+            fault: compiled
+                .iter()
+                .find_map(|pattern| pattern.as_ref().err().cloned()),
+            patterns: compiled.into_iter().flatten().collect(),
             known: known.collect(),
             paths: Paths::new(root, home),
-        })
+        }
     }
 
-    /// Masks secrets and shortens paths. Redacting the result again changes nothing.
-    pub fn redact<'a>(&self, text: &'a str) -> Redacted<'a> {
+    /// Fails if a pattern was left out. The rest is good enough for showing text to its
+    /// reader, but not for storing or posting it.
+    pub fn check(&self) -> Result<&Self> {
+        self.fault.clone().map_or(Ok(self), Err)
+    }
+
+    /// Masks each text of `value`, and returns how many secrets it held.
+    pub fn mask_all(&self, value: &mut impl Texts) -> usize {
+        let mask = |text: &mut String| {
+            let masked = self.mask(text);
+            let secrets = masked.secrets;
+            if let Cow::Owned(masked) = masked.text {
+                *text = masked;
+            }
+            secrets
+        };
+        value.texts_mut().map(mask).sum()
+    }
+
+    /// Masks secrets and shortens paths. Masking the result again changes nothing.
+    pub fn mask<'a>(&self, text: &'a str) -> Masked<'a> {
         let mut text = Cow::Borrowed(text);
-        let mut masked = 0;
+        let mut secrets = 0;
         for _ in 0..MAX_PASSES {
             let hits = self.hits(&text);
             if !hits.is_empty() {
-                masked += hits.len();
-                text = Cow::Owned(mask(&text, &hits));
+                secrets += hits.len();
+                text = Cow::Owned(cover(&text, &hits));
             }
             match self.paths.shorten(&text) {
                 Some(shorter) => text = Cow::Owned(shorter),
@@ -92,10 +121,10 @@ impl Redactor {
                 None => {}
             }
         }
-        Redacted { text, masked }
+        Masked { text, secrets }
     }
 
-    /// Lists the secrets that `redact` would mask, in order.
+    /// Lists the secrets that [`mask`](Self::mask) would mask, in order.
     pub fn find_secrets(&self, text: &str) -> Vec<Secret> {
         let (mut line, mut counted) = (1, 0);
         let locate = |Hit { range, kind }| {
@@ -134,6 +163,13 @@ impl Redactor {
 fn compile(pattern: &str) -> Result<Regex> {
     let built = RegexBuilder::new(pattern).multi_line(true).build();
     built.map_err(|fault| {
+        if matches!(fault, regex::Error::CompiledTooBig(_)) {
+            return Error::new(
+                Kind::Config,
+                "an entry of `redact.patterns` is too large to compile",
+                r"write `[A-Za-z0-9_]` in place of `\w`, which matches every script, or use a smaller count",
+            );
+        }
         // The full report quotes the pattern, which may be the secret itself.
         let report = fault.to_string();
         let cause = report.lines().last().unwrap_or_default();
@@ -181,7 +217,7 @@ fn outside_masks(text: &str, hits: Vec<Hit>) -> Vec<Hit> {
     pieces
 }
 
-fn mask(text: &str, hits: &[Hit]) -> String {
+fn cover(text: &str, hits: &[Hit]) -> String {
     let mut masked = String::with_capacity(text.len());
     let mut copied = 0;
     for hit in hits {

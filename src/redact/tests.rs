@@ -7,9 +7,9 @@ use super::*;
 
 fn redactor(patterns: &[&str], env: &[(&str, &str)]) -> Redactor {
     let patterns: Vec<_> = patterns.iter().map(|&p| p.to_owned()).collect();
-    let env = env.iter().map(|&(k, v)| (k.to_owned(), v.to_owned()));
+    let env = env.iter().copied();
     let home = Path::new("/home/owner");
-    Redactor::new(&patterns, env, Path::new("/home/owner/api"), Some(home)).unwrap()
+    Redactor::new(&patterns, env, Path::new("/home/owner/api"), Some(home))
 }
 
 /// Puts `secret` in the place of `§`, and expects that and nothing else to be masked.
@@ -17,9 +17,9 @@ fn redactor(patterns: &[&str], env: &[(&str, &str)]) -> Redactor {
 fn assert_masks(template: &str, secret: &str) {
     let redactor = redactor(&[], &[]);
     let text = template.replace('§', secret);
-    let redacted = redactor.redact(&text);
+    let redacted = redactor.mask(&text);
     assert_eq!(redacted.text, template.replace('§', MASK), "in {text}");
-    assert_eq!(redacted.masked, 1, "in {text}");
+    assert_eq!(redacted.secrets, 1, "in {text}");
     assert_eq!(redactor.find_secrets(&redacted.text), [], "in {text}");
 }
 
@@ -130,7 +130,7 @@ fn talk_about_secrets_stays_byte_for_byte() {
         "a file that starts with -----BEGIN PRIVATE KEY----- is PKCS 8",
         "password: 必須です",
     ] {
-        let redacted = redactor.redact(text);
+        let redacted = redactor.mask(text);
         assert_eq!(redacted.text, text);
         assert!(matches!(redacted.text, Cow::Borrowed(_)));
     }
@@ -147,7 +147,7 @@ fn values_of_secret_variables_are_masked_anywhere() {
     ];
     let text = "xopaque-value 0a1b2c3d4e postgres tokens2026 /srv/checkout";
     assert_eq!(
-        redactor(&[], &env).redact(text).text,
+        redactor(&[], &env).mask(text).text,
         "xREDACTED REDACTED postgres tokens2026 /srv/checkout"
     );
 }
@@ -155,9 +155,9 @@ fn values_of_secret_variables_are_masked_anywhere() {
 #[test]
 fn patterns_never_fire_on_a_mask_or_on_nothing() {
     let redactor = redactor(&["[A-Z]{4,}", "z*"], &[]);
-    let redacted = redactor.redact("ACME and REDACTED");
+    let redacted = redactor.mask("ACME and REDACTED");
     assert_eq!(
-        (&*redacted.text, redacted.masked),
+        (&*redacted.text, redacted.secrets),
         ("REDACTED and REDACTED", 1)
     );
 }
@@ -166,7 +166,7 @@ fn patterns_never_fire_on_a_mask_or_on_nothing() {
 fn a_broken_pattern_is_not_quoted() {
     let built = Redactor::new(&["hunter2(".to_owned()], [], Path::new("/"), None);
     assert_eq!(
-        built.err().unwrap().message,
+        built.check().err().unwrap().message,
         "an entry of `redact.patterns` is not a regular expression: unclosed group"
     );
 }
@@ -183,19 +183,19 @@ fn findings_give_the_kind_and_the_line() {
 fn paths_lose_the_folders_of_this_machine() {
     let text = "/home/owner/api/src/a.rs:3 in /home/owner/api. /home/owner/api-old /home/owner \
         /home/owners /mnt/home/owner/x";
-    let redacted = redactor(&[], &[]).redact(text);
+    let redacted = redactor(&[], &[]).mask(text);
     assert_eq!(
-        (&*redacted.text, redacted.masked),
+        (&*redacted.text, redacted.secrets),
         (
             "src/a.rs:3 in .. ~/api-old ~ /home/owners /mnt/home/owner/x",
             0
         )
     );
-    let at_root = Redactor::new(&[], [], Path::new("/"), Some(Path::new("/"))).unwrap();
-    assert_eq!(at_root.redact(text).text, text);
-    let windows = Redactor::new(&[], [], Path::new(r"C:\src\api"), None).unwrap();
+    let at_root = Redactor::new(&[], [], Path::new("/"), Some(Path::new("/")));
+    assert_eq!(at_root.mask(text).text, text);
+    let windows = Redactor::new(&[], [], Path::new(r"C:\src\api"), None);
     assert_eq!(
-        windows.redact(r"C:\src\api\a.rs C:/src/api/b.rs").text,
+        windows.mask(r"C:\src\api\a.rs C:/src/api/b.rs").text,
         "a.rs b.rs"
     );
 }
@@ -208,7 +208,7 @@ fn long_runs_of_near_misses_are_scanned_to_the_end() {
         "token=|token:a(|a://b:|eyJ-|sk-|--|curl |token=\"|Cookie:a=|authorization:|-----BEGIN ";
     for unit in units.split('|') {
         let text = unit.repeat((1 << 18) / unit.len()) + "\n\nDB_PASSWORD=swordfish";
-        assert!(redactor.redact(&text).text.ends_with("=REDACTED"), "{unit}");
+        assert!(redactor.mask(&text).text.ends_with("=REDACTED"), "{unit}");
     }
 }
 
@@ -227,8 +227,8 @@ proptest! {
         "Cookie: a=", "REDACTED", "/home/owner", "/api", "curl -u ", "|", "eyJ", "(", "$",
     ]), 0..16)) {
         let (redactor, text) = (redactor(&[], &[]), pieces.concat());
-        let once = redactor.redact(&text).text;
-        let twice = redactor.redact(&once);
-        prop_assert_eq!((&twice.text, twice.masked), (&once, 0));
+        let once = redactor.mask(&text).text;
+        let twice = redactor.mask(&once);
+        prop_assert_eq!((&twice.text, twice.secrets), (&once, 0));
     }
 }

@@ -35,6 +35,7 @@ impl Store {
                 scratch,
                 Account::new("journal"),
                 deadline,
+                self.notices.clone(),
             )
         };
         Journal {
@@ -51,7 +52,11 @@ impl Journal<'_> {
         self.store.prepare()?;
         let journal = &self.layers[0];
         let (title, body) = (issue.title.clone(), issue.body.clone());
-        let labels = Vec::from_iter((!is_trusted).then(|| UNTRUSTED.to_owned()));
+        let labels = if is_trusted {
+            Vec::new()
+        } else {
+            vec![UNTRUSTED.to_owned()]
+        };
         match journal.issue(&self.id) {
             Ok(copy) if copy.title == title && copy.body.trim() == body.trim() => {}
             Ok(copy) => {
@@ -112,13 +117,5 @@ impl Journal<'_> {
         self.newest()
             .filter(is_it)
             .or_else(|| self.all().into_iter().rfind(is_it))
-    }
-}
-
-impl Drop for Journal<'_> {
-    fn drop(&mut self) {
-        for warning in self.layers.iter().flat_map(Markdown::take_warnings) {
-            self.store.warn(warning);
-        }
     }
 }

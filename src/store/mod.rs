@@ -5,32 +5,39 @@
 //! reads see both, writes go to the overlay, and the next process that can
 //! write the real store moves them in.
 
+mod activity;
+mod entry;
 mod journal;
+mod live;
 mod merge;
 mod outbox;
 mod prune;
 mod records;
+mod sessions;
 
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub use outbox::{Attempt, Draft, Entry, Problem, Target};
-pub use records::{Bookmark, DraftState, Position, Session, Written};
+pub use activity::{Activity, HookFailure};
+pub use entry::{Attempt, Draft, Entry, Given, Problem, Request, Target};
+pub use live::{LiveSessions, Liveness};
+pub use records::{Bookmark, DraftState, Position, Written};
 
 use crate::error::{Error, Kind, Result};
+use crate::git::WORK_TREE_STORE;
+use crate::model::{Notice, Notices};
 use crate::system::clock::Deadline;
 use crate::system::disk;
 use crate::system::disk::{Durability, Lock};
 
-/// The store's name in the work tree.
-pub const OVERLAY: &str = ".ckpt-issue";
 const FORMAT: u32 = 1;
+/// The folder of files that could not be parsed.
+const DAMAGED: &str = "damaged";
 
 /// Every JSON file of the store, so that a later format can be told from damage.
 #[derive(Serialize, Deserialize)]
@@ -46,19 +53,12 @@ pub struct Store {
     beneath: Option<PathBuf>,
     /// Keeps an overlay from being merged while it is in use.
     _in_use: Option<Lock>,
-    warnings: Mutex<Vec<String>>,
+    notices: Notices,
 }
 
 impl Store {
-    /// Returns where the real store is, whether or not it can be written.
-    pub fn home(work_tree: &Path, git_dir: Option<&Path>) -> PathBuf {
-        git_dir.map_or_else(
-            || work_tree.join(OVERLAY),
-            |git_dir| git_dir.join("ckpt-issue"),
-        )
-    }
-
-    /// Opens the store. Outside git, nothing is created until something is written.
+    /// Opens the store, and creates nothing unless an overlay is needed. One that cannot be
+    /// written is still opened, so that a recall works and a save can hand its notes back.
     ///
     /// `is_tracked` says whether git tracks the overlay's folder. One that came
     /// with a clone could redirect saves, so it is never read.
@@ -67,60 +67,72 @@ impl Store {
         git_dir: Option<&Path>,
         is_tracked: impl Fn() -> bool,
         deadline: Deadline,
-    ) -> Result<Self> {
-        let home = Self::at(Self::home(work_tree, git_dir));
-        if git_dir.is_none() {
-            return Ok(home);
-        }
-        let overlay = Self::at(work_tree.join(OVERLAY));
-        let is_foreign = || overlay.root.is_symlink() || (overlay.root.exists() && is_tracked());
-        let Err(cause) = home.probe() else {
-            if merge::has_files(&overlay.root) && !is_foreign() {
-                home.merge(&overlay)
-                    .unwrap_or_else(|error| home.warn(error.message));
-            }
-            return Ok(home);
+        notices: &Notices,
+    ) -> Self {
+        let overlay = Self::at(work_tree.join(WORK_TREE_STORE), notices);
+        let Some(git_dir) = git_dir else {
+            // Outside git, the folder in the work tree is the real store.
+            return overlay;
         };
-        // On a full disk it can still be read, and a save must get as far as handing its notes back.
-        if matches!(
+        let home = Self::at(git_dir.join("ckpt-issue"), notices);
+        let is_foreign = || overlay.root.is_symlink() || (overlay.root.exists() && is_tracked());
+        let Err(cause) = home.probe(git_dir) else {
+            if merge::has_files(&overlay.root)
+                && !is_foreign()
+                && let Err(error) = home.merge(&overlay)
+            {
+                notices.push(Notice::ChoreFailed(error));
+            }
+            return home;
+        };
+        let is_full = matches!(
             cause.kind(),
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
-        ) {
-            return Ok(home);
+        );
+        if is_full || is_foreign() || overlay.prepare().is_err() {
+            return home;
         }
-        if is_foreign() {
-            return Err(Error::io("write", &home.root, &cause));
-        }
-        // With the work tree read-only too, the store can still be read.
-        match overlay.prepare() {
-            Err(_) => Ok(home),
-            Ok(()) => Ok(Self {
-                _in_use: Some(overlay.lock(merge::LOCK, deadline)?),
+        match overlay.lock(merge::LOCK, deadline) {
+            Ok(lock) => Self {
+                _in_use: Some(lock),
                 beneath: Some(home.root),
                 ..overlay
-            }),
+            },
+            Err(error) => {
+                notices.push(Notice::ChoreFailed(error));
+                home
+            }
         }
     }
 
     /// Returns the store in `root`, with no overlay.
-    pub fn at(root: PathBuf) -> Self {
+    pub fn at(root: PathBuf, notices: &Notices) -> Self {
         Self {
             root,
             beneath: None,
             _in_use: None,
-            warnings: Mutex::default(),
+            notices: notices.clone(),
         }
     }
 
-    fn probe(&self) -> io::Result<()> {
-        disk::create_dir(&self.root, Durability::Durable)?;
-        disk::open_private(&self.root.join(".writable")).map(drop)
+    /// Fails if the store cannot be written.
+    fn probe(&self, git_dir: &Path) -> io::Result<()> {
+        if self.root.exists() {
+            disk::open_private(&self.root.join(".writable")).map(drop)
+        } else {
+            tempfile::tempfile_in(git_dir).map(drop)
+        }
+    }
+
+    /// Whether the first write would put a new folder among the user's files.
+    pub fn would_litter(&self) -> bool {
+        self.root.ends_with(WORK_TREE_STORE) && !self.root.exists()
     }
 
     /// Makes a store in the work tree hide itself from git. Call it before writing below [`path`](Self::path).
     pub fn prepare(&self) -> Result<()> {
         let ignore = self.root.join(".gitignore");
-        if self.root.ends_with(OVERLAY) && !ignore.exists() {
+        if self.root.ends_with(WORK_TREE_STORE) && !ignore.exists() {
             disk::write(&ignore, b"*\n", Durability::Durable)?;
         }
         Ok(())
@@ -136,9 +148,14 @@ impl Store {
         self.root.join(name)
     }
 
+    /// Returns where the real store is, whether or not it can be written.
+    pub fn home_dir(&self) -> &Path {
+        self.beneath.as_ref().unwrap_or(&self.root)
+    }
+
     /// Returns the folder of local issues, which is always in the real store.
     pub fn issues_dir(&self) -> PathBuf {
-        self.beneath.as_ref().unwrap_or(&self.root).join("issues")
+        self.home_dir().join("issues")
     }
 
     /// The folders to read, the one that wins first.
@@ -146,7 +163,7 @@ impl Store {
         std::iter::once(&self.root).chain(&self.beneath)
     }
 
-    /// Reads a JSON file. A damaged one is set aside, named in a warning, and counts as absent.
+    /// Reads a JSON file. A damaged one is set aside, named in a notice, and counts as absent.
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         for path in self.layers().map(|layer| layer.join(name)) {
             let Some(bytes) = disk::read(&path)? else {
@@ -181,34 +198,18 @@ impl Store {
 
     fn set_aside(&self, path: &Path) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let folder = self.path("damaged");
+        let folder = self.path(DAMAGED);
         let aside = folder.join(format!("{name}.{:08x}", fastrand::u32(..)));
         let moved =
             disk::create_dir(&folder, Durability::Cache).and_then(|()| fs::rename(path, &aside));
-        self.warn(match moved {
-            Ok(()) => format!(
-                "{} was damaged, and is set aside as {}",
-                path.display(),
-                aside.display()
-            ),
-            Err(_) => format!("{} is damaged, and was skipped", path.display()),
+        self.notices.push(Notice::DamagedFile {
+            file: path.to_owned(),
+            set_aside: moved.is_ok().then_some(aside),
         });
     }
 
     pub fn lock(&self, name: &str, deadline: Deadline) -> Result<Lock> {
         self.prepare()?;
         Lock::acquire(&self.path("locks").join(name), deadline)
-    }
-
-    /// Notes something that the user should hear once the command ends.
-    pub fn warn(&self, warning: String) {
-        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
-    }
-
-    pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

@@ -84,7 +84,7 @@ mod tests {
     #[test]
     fn only_old_copies_of_what_the_tracker_has_are_removed() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::at(folder.path().to_owned());
+        let store = Store::at(folder.path().to_owned(), &Default::default());
         let kept = [
             ("journal/p/7/2-whole.md", MAX_COMMENT + 1),
             ("journal/p/7/3-newest.md", 1),

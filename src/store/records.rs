@@ -1,4 +1,4 @@
-//! The store's small records: sessions, what drafts became, and reading positions.
+//! The store's small records: what drafts became, and reading positions.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -6,50 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use crate::error::Result;
 use crate::model::{Account, CheckpointId, Comment, Cursor, IssueId, IssueRef, Place, SessionId};
-use crate::system::clock::Deadline;
+
 use crate::system::disk::Durability;
 use crate::text::digest;
-
-/// What this clone knows of a session. The tracker's comments, not this, decide who holds an issue.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Session {
-    /// When its present task began.
-    pub began: Option<Timestamp>,
-    pub held: Option<IssueRef>,
-    pub recalled: Option<IssueRef>,
-    /// Whether another account held that issue at the time.
-    pub is_recalled_foreign: bool,
-    /// The issues that it says it opened.
-    pub created: Vec<IssueId>,
-    /// Whether a hook saw it end, which makes its issue available at once.
-    pub ended: bool,
-    /// Whether it has used the Progress section, which costs a diff at each save.
-    pub reports_progress: bool,
-    pub last_automatic: Option<Timestamp>,
-    /// When it last saved or claimed by its own choice.
-    pub last_request: Option<Timestamp>,
-    /// Whether it has released or completed its issue, and begun nothing since.
-    pub has_let_go: bool,
-    /// The session whose checkpoint it went on from.
-    pub follows: Option<SessionId>,
-}
-
-impl Session {
-    /// Whether it has merely read another account's issue, which hooks must not take for its work.
-    pub fn is_onlooker(&self) -> bool {
-        self.recalled.is_some() && self.is_recalled_foreign && self.last_request.is_none()
-    }
-
-    /// Whether its issue is only where hooks have put its state, so that a recall may replace it.
-    pub fn holds_stand_in(&self) -> bool {
-        self.last_request.is_none()
-            && self
-                .held
-                .as_ref()
-                .is_some_and(|held| held.place == Place::Local)
-    }
-}
 
 /// What became of an issue that had only a key.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,10 +60,6 @@ pub(super) fn place_name(place: &Place) -> String {
     }
 }
 
-fn session_file(session: &SessionId) -> String {
-    format!("sessions/{}.json", session_name(session))
-}
-
 fn bookmark_file(issue: &IssueRef) -> String {
     format!(
         "cache/bookmarks/{}-{}.json",
@@ -122,26 +77,14 @@ fn account_file(place: &Place) -> String {
 }
 
 impl Store {
-    pub fn session(&self, id: &SessionId) -> Result<Session> {
-        Ok(self.read(&session_file(id))?.unwrap_or_default())
-    }
-
-    /// Changes a session's record under a lock, and returns it as changed.
-    pub fn update_session(
-        &self,
-        id: &SessionId,
-        deadline: Deadline,
-        change: impl FnOnce(&mut Session),
-    ) -> Result<Session> {
-        let _lock = self.lock("sessions", deadline)?;
-        let before = self.session(id)?;
-        let mut session = before.clone();
-        change(&mut session);
-        if session != before {
-            // If a power cut takes it, the session's issue is found on the tracker.
-            self.write(&session_file(id), &session, Durability::Cache)?;
+    /// Returns the issue that a key has become, or else `at` itself.
+    pub fn follow_key(&self, at: &IssueRef) -> Result<IssueRef> {
+        if at.place == Place::Local
+            && let Some(DraftState::Became(issue)) = self.draft_state(&at.id)?
+        {
+            return Ok(issue);
         }
-        Ok(session)
+        Ok(at.clone())
     }
 
     pub fn draft_state(&self, key: &IssueId) -> Result<Option<DraftState>> {
@@ -199,6 +142,8 @@ impl Store {
 
     /// A cache that cannot be written costs only time, and must not fail a recall.
     fn cache<T: Serialize>(&self, name: &str, value: &T) {
-        let _ = self.write(name, value, Durability::Cache);
+        if !self.would_litter() {
+            let _ = self.write(name, value, Durability::Cache);
+        }
     }
 }

@@ -1,9 +1,6 @@
 //! Reads text however an editor or shell saved it: UTF-8 or what its BOM names, with any line ends.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
 
 use encoding_rs::{DecoderResult, UTF_8};
 
@@ -11,31 +8,6 @@ use crate::error::{Error, Kind, Result};
 
 /// The most input that one save takes, in bytes.
 pub const MAX_INPUT: usize = 4 << 20;
-
-/// Reads and decodes a file that the user named; `-` is stdin.
-pub fn read_input(path: &Path) -> Result<String> {
-    let limit = MAX_INPUT as u64 + 1;
-    let mut bytes = Vec::new();
-    let (name, outcome) = if path == Path::new("-") {
-        let outcome = io::stdin().lock().take(limit).read_to_end(&mut bytes);
-        ("stdin".to_owned(), outcome)
-    } else {
-        let outcome = File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes));
-        (path.display().to_string(), outcome)
-    };
-    outcome.map_err(|cause| Error {
-        kind: Kind::Usage,
-        ..Error::io("read", path, &cause)
-    })?;
-    if bytes.len() > MAX_INPUT {
-        return Err(Error::new(
-            Kind::Usage,
-            format!("{name} is larger than 4 MiB"),
-            "save a summary, and point to the file with `--read PATH`",
-        ));
-    }
-    decode(&bytes, &name)
-}
 
 /// Decodes UTF-8, or UTF-16 with a BOM, into text with LF line ends. `name` is for the error.
 pub fn decode(bytes: &[u8], name: &str) -> Result<String> {

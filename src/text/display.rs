@@ -38,6 +38,16 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", kept.trim_end()))
 }
 
+/// The same, but cuts only between words. It is for text that has not been masked yet,
+/// as the start of a secret would no longer be recognised.
+pub fn clip_words(text: &str, most: usize) -> Cow<'_, str> {
+    let Some((limit, _)) = text.char_indices().nth(most) else {
+        return Cow::Borrowed(text);
+    };
+    let end = text[..limit].rfind(char::is_whitespace).unwrap_or(0);
+    Cow::Owned(format!("{}…", text[..end].trim_end()))
+}
+
 /// Returns "1 file" or "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

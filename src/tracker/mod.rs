@@ -19,21 +19,22 @@ mod remotes;
 mod rest;
 mod site;
 mod token;
+mod trackers;
 
-use std::sync::Arc;
-
+pub use self::http::RequestLog;
 pub use facts::{ProjectInfo, Traits, Visibility};
-pub use locate::Locator;
 #[cfg(fuzzing)]
 pub use locate::parse as fuzzed;
+pub use locate::{Locator, storable_id};
 pub use markdown::Markdown;
 pub use remotes::{RemoteOptions, Remotes};
 pub use site::Site;
 pub use token::{Token, TokenSource, keyring};
+pub use trackers::{Connect, Trackers};
 
 use crate::error::Result;
 use crate::model::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Place, Query,
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Query,
 };
 
 /// One project's issues.
@@ -79,9 +80,4 @@ pub trait Tracker: Send + Sync {
 
     /// Removes a comment of ours. One that is already gone is no error.
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()>;
-}
-
-/// Opens the tracker of a place. The simulation puts its own in.
-pub trait Connect: Sync {
-    fn connect(&self, place: &Place) -> Result<Arc<dyn Tracker>>;
 }

@@ -14,14 +14,16 @@ use super::gitlab::GitLab;
 use super::http::{Api, Network, RequestLog};
 use super::site::Site;
 use super::token::{Lookup, Token, TokenSource};
-use super::{Locator, Tracker};
+use super::{Connect, Locator, Tracker};
 use crate::config::Config;
 use crate::error::Result;
 use crate::model::{Account, Remote, Service};
 use crate::system::clock::Deadline;
+use crate::system::env::Env;
 
 pub struct RemoteOptions<'a> {
     pub config: &'a Config,
+    pub env: Arc<Env>,
     /// Tells which server `CKPT_ISSUE_TOKEN` belongs to.
     pub locator: Arc<Locator>,
     /// Where accounts, permissions and rate limits are remembered, if anywhere.
@@ -33,6 +35,7 @@ pub struct RemoteOptions<'a> {
 
 /// The remote trackers of one run. They share connections, tokens and a deadline.
 pub struct Remotes {
+    env: Arc<Env>,
     network: Arc<Network>,
     locator: Arc<Locator>,
     cache: Cache,
@@ -52,21 +55,13 @@ impl Remotes {
         } = options;
         Self {
             network: Arc::new(Network::new(deadline, offline, config.allow_http, log)),
+            env: options.env,
             locator: options.locator,
             cache: Cache::new(options.cache_dir),
             use_keyring: config.keyring,
             apis: Mutex::default(),
             trackers: Mutex::default(),
         }
-    }
-
-    /// Returns the tracker of `remote`. No I/O happens until it is called.
-    pub fn open(&self, remote: &Remote) -> Result<Arc<dyn Tracker>> {
-        let mut trackers = self.trackers.lock().unwrap_or_else(PoisonError::into_inner);
-        let open = || adapter(self.api(remote.service, &remote.api), remote);
-        Ok(Arc::clone(
-            trackers.entry(remote.clone()).or_insert_with(open),
-        ))
     }
 
     /// Returns where the token for a server comes from, or the error that a write would get.
@@ -98,10 +93,17 @@ impl Remotes {
 
     fn api(&self, service: Service, root: &Url) -> Arc<Api> {
         let (network, locator) = (Arc::clone(&self.network), Arc::clone(&self.locator));
-        let (url, use_keyring) = (root.clone(), self.use_keyring);
+        let (url, use_keyring, env) = (root.clone(), self.use_keyring, Arc::clone(&self.env));
         let lookup = move || {
             let (site, relation) = (Site::of(&url), locator.relation(&url));
-            let lookup = Lookup::find(service, &site, relation, use_keyring, network.deadline());
+            let lookup = Lookup::find(
+                &env,
+                service,
+                &site,
+                relation,
+                use_keyring,
+                network.deadline(),
+            );
             network.log(|| match &lookup.token {
                 Some(token) => format!("the token for {site} is from {}", token.source),
                 None => lookup.missing(&site).message,
@@ -116,6 +118,14 @@ impl Remotes {
     fn new_api(&self, root: &Url, lookup: impl FnOnce() -> Lookup + Send + 'static) -> Arc<Api> {
         let network = Arc::clone(&self.network);
         Arc::new(Api::new(network, root.clone(), self.cache.clone(), lookup))
+    }
+}
+
+impl Connect for Remotes {
+    fn connect(&self, remote: &Remote) -> Arc<dyn Tracker> {
+        let mut trackers = self.trackers.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = || adapter(self.api(remote.service, &remote.api), remote);
+        Arc::clone(trackers.entry(remote.clone()).or_insert_with(open))
     }
 }
 

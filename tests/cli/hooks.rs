@@ -191,7 +191,7 @@ fn only_a_compaction_creates_a_remote_issue_and_no_transcript_text_goes_with_it(
     let rig = Rig::new(GitHub);
     let agent = Agent::new(&rig.repo, "a");
     agent.is_asked("Draft the merger memo");
-    for event in ["UserPromptSubmit", "Stop", "PreCompress", "SessionEnd"] {
+    for event in ["UserPromptSubmit", "Stop", "SessionEnd"] {
         agent.on(event).says_nothing();
     }
     assert!(rig.forge().requests().is_empty());

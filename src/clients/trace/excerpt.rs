@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::text::{clip, one_line};
 
-/// Wider than the longest excerpt plus the longest secret, a private key.
+/// Wider than the longest excerpt plus the longest secret, a private key. A word that
+/// its edge would split is left out, since folding blanks can bring the edge into view.
 const WINDOW: usize = 12 * 1024;
 
 /// Transcript text that cannot be stored until [`Excerpt::seal`] has masked it.
@@ -29,8 +30,14 @@ enum Keep {
 impl Excerpt {
     pub fn start_of(text: &str) -> Self {
         let text = text.trim();
+        let mut window = &text[..text.floor_char_boundary(WINDOW)];
+        if window.len() < text.len() {
+            window = window
+                .rsplit_once(char::is_whitespace)
+                .map_or(window, |(whole, _)| whole);
+        }
         Self {
-            text: text[..text.floor_char_boundary(WINDOW)].to_owned(),
+            text: window.to_owned(),
             raw: Some(Keep::Start),
         }
     }
@@ -38,8 +45,14 @@ impl Excerpt {
     pub fn end_of(text: &str) -> Self {
         let text = text.trim();
         let from = text.ceil_char_boundary(text.len().saturating_sub(WINDOW));
+        let mut window = &text[from..];
+        if from > 0 {
+            window = window
+                .split_once(char::is_whitespace)
+                .map_or(window, |(_, whole)| whole);
+        }
         Self {
-            text: text[from..].to_owned(),
+            text: window.to_owned(),
             raw: Some(Keep::End),
         }
     }

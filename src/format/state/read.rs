@@ -6,13 +6,13 @@ use super::schema::ListKey;
 use super::tree::{Node, Value};
 use super::{Fault, schema};
 use crate::model::{Delta, Extra, Section, progress};
-use crate::text::{clip, one_line, unify_line_ends};
+use crate::text::{clip_words, one_line, unify_line_ends};
 
 /// A line, and what is doubtful about it.
 type Warning = (usize, String);
 
 pub fn notes(root: &Node) -> Result<(Delta, Vec<Warning>), Fault> {
-    let mut reader = Reader::default();
+    let mut reader = StateReader::default();
     let keys: Vec<_> = schema::top_level().collect();
     let fields = reader.fields(root, &keys, "the file")?;
     reader.lists(&fields, schema::LISTS)?;
@@ -34,14 +34,14 @@ pub fn notes(root: &Node) -> Result<(Delta, Vec<Warning>), Fault> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct StateReader {
     delta: Delta,
     warnings: Vec<Warning>,
 }
 
 type Fields<'a> = HashMap<&'static str, &'a Node>;
 
-impl Reader {
+impl StateReader {
     /// Returns a mapping's values by their `known` keys, and warns of the other keys.
     fn fields<'a>(
         &mut self,
@@ -178,7 +178,7 @@ fn find(known: &[&'static str], name: &str) -> Option<&'static str> {
 }
 
 fn unknown(name: &str, known: &[&str]) -> String {
-    let name = one_line(&clip(name, 60));
+    let name = one_line(&clip_words(name, 60));
     let nested = schema::PROGRESS_LISTS
         .iter()
         .map(|list| list.key)

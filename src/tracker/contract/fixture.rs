@@ -81,6 +81,7 @@ impl Fixture {
                     scratch,
                     Account::new(login),
                     Deadline::after(PATIENT),
+                    Default::default(),
                 ));
             }
         };

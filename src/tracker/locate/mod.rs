@@ -14,8 +14,8 @@ use std::time::Duration;
 
 use url::Url;
 
-pub use self::parse::project_path;
 use self::parse::{GitHost, GitUrl, Id, IssuePage};
+pub use self::parse::{project_path, storable_id};
 use super::http::{Network, is_loopback};
 use super::site::Site;
 use super::token::HostRelation;

@@ -62,6 +62,23 @@ pub fn id(text: &str) -> Result<Id> {
     })
 }
 
+/// Checks the form of an issue's name, and returns it without a URL's password and query.
+pub fn storable_id(text: &str) -> Result<String> {
+    if let Err(error) = id(text)
+        && error.kind == Kind::Usage
+    {
+        return Err(error);
+    }
+    let Ok(mut url) = Url::parse(text.trim()) else {
+        return Ok(text.trim().to_owned());
+    };
+    // These fail only on a URL with no host, which has nothing to remove.
+    let _ = (url.set_username(""), url.set_password(None));
+    url.set_query(None);
+    url.set_fragment(None);
+    Ok(url.into())
+}
+
 fn number(digits: &str) -> Option<u64> {
     digits.parse().ok().filter(|&number| number > 0)
 }

@@ -18,7 +18,6 @@ mod tests;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use jiff::Timestamp;
 
@@ -26,7 +25,8 @@ use self::issue_file::IssueFile;
 use super::{ProjectInfo, Tracker, Traits, Visibility};
 use crate::error::{Error, Kind, Result};
 use crate::model::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Query,
+    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, NewIssue, Notice, Notices,
+    Query,
 };
 use crate::system::clock::Deadline;
 use crate::system::disk::{self, Lock};
@@ -41,18 +41,24 @@ pub struct Markdown {
     scratch_dir: PathBuf,
     me: Account,
     deadline: Deadline,
-    warnings: Mutex<Vec<String>>,
+    notices: Notices,
 }
 
 impl Markdown {
     /// Touches nothing on disk. `deadline` bounds the wait for other writers.
-    pub fn new(issues_dir: PathBuf, scratch_dir: PathBuf, me: Account, deadline: Deadline) -> Self {
+    pub fn new(
+        issues_dir: PathBuf,
+        scratch_dir: PathBuf,
+        me: Account,
+        deadline: Deadline,
+        notices: Notices,
+    ) -> Self {
         Self {
             issues_dir,
             scratch_dir,
             me,
             deadline,
-            warnings: Mutex::default(),
+            notices,
         }
     }
 
@@ -62,11 +68,6 @@ impl Markdown {
         let words = name.split(|c: char| !c.is_alphanumeric());
         let slug = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
         Account::new(if slug.is_empty() { "local" } else { &slug })
-    }
-
-    /// Returns a line for each file that was passed over since the last call.
-    pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Returns the folder of an issue that exists.
@@ -110,10 +111,7 @@ impl Markdown {
     }
 
     fn warn(&self, warning: String) {
-        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
+        self.notices.push(Notice::SkippedFile(warning));
     }
 
     /// Reads a file, or names it in a warning if it is there and unreadable.

@@ -18,6 +18,15 @@ impl Scratch {
         Self { scratch, tracker }
     }
 
+    fn warnings(&self) -> Vec<String> {
+        self.tracker
+            .notices
+            .take()
+            .iter()
+            .map(Notice::to_string)
+            .collect()
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.tracker.issues_dir.join(name)
     }
@@ -61,7 +70,13 @@ impl Scratch {
 fn tracker_in(folder: &Path, me: &str) -> Markdown {
     let deadline = Deadline::after(Duration::from_secs(120));
     let (issues, scratch) = (folder.join("issues"), folder.join("scratch"));
-    Markdown::new(issues, scratch, Account::new(me), deadline)
+    Markdown::new(
+        issues,
+        scratch,
+        Account::new(me),
+        deadline,
+        Notices::default(),
+    )
 }
 
 fn id(key: &str) -> IssueId {
@@ -165,7 +180,7 @@ fn files_made_by_hand_read_in_any_common_form() {
     let read = Vec::from_iter(issues.iter().map(|issue| (&*issue.title, &*issue.body)));
     assert_eq!(read, [("Café", "Why."), ("bare", "")]);
     assert_eq!(folder.bodies("by-hand", None), ["次\n"]);
-    assert_eq!(folder.tracker.take_warnings(), [""; 0]);
+    assert_eq!(folder.warnings(), [""; 0]);
 }
 
 #[test]
@@ -186,7 +201,7 @@ fn a_garbled_file_is_named_and_hides_nothing() {
     folder.tracker.update_issue(&issue, &close).unwrap();
 
     assert!(!folder.tracker.issue(&id("a")).unwrap().open);
-    let warnings = folder.tracker.take_warnings();
+    let warnings = folder.warnings();
     assert_eq!(warnings.len(), 2);
     assert!(warnings[0].contains(&garbled.id.0), "{warnings:?}");
     let aside = warnings[1].rsplit(' ').next().unwrap();
@@ -203,7 +218,7 @@ fn a_link_is_not_followed() {
     std::os::unix::fs::symlink("private", folder.path("b")).unwrap();
 
     assert_eq!(folder.bodies("a", None), [""; 0]);
-    assert!(folder.tracker.take_warnings()[0].contains("link.md"));
+    assert!(folder.warnings()[0].contains("link.md"));
     assert_eq!(
         folder.tracker.issue(&id("b")).unwrap_err().kind,
         Kind::NotFound

@@ -19,6 +19,7 @@ use crate::error::{Error, Kind, Result};
 use crate::model::Service;
 use crate::system::child;
 use crate::system::clock::Deadline;
+use crate::system::env::Env;
 
 const KEYRING_LIMIT: Duration = Duration::from_secs(1);
 const PROGRAM_LIMIT: Duration = Duration::from_secs(3);
@@ -118,13 +119,18 @@ impl Lookup {
     }
 
     pub fn find(
+        env: &Env,
         service: Service,
         site: &Site,
         relation: HostRelation,
         use_keyring: bool,
         deadline: Deadline,
     ) -> Self {
-        let env = |name: &str| std::env::var(name).ok().filter(|v| !v.trim().is_empty());
+        let variable = |name: &str| {
+            env.var(name)
+                .filter(|value| !value.trim().is_empty())
+                .map(str::to_owned)
+        };
         let mut problems = Vec::new();
         let mut noting = |outcome: Result<Option<Token>>| {
             outcome.unwrap_or_else(|error| {
@@ -132,11 +138,11 @@ impl Lookup {
                 None
             })
         };
-        let token = variables::for_site(service, site, relation, env)
+        let token = variables::for_site(service, site, relation, variable)
             .into_iter()
-            .find_map(|name| Token::new(TokenSource::Variable(name), &env(name)?))
+            .find_map(|name| Token::new(TokenSource::Variable(name), &variable(name)?))
             .or_else(|| use_keyring.then(|| noting(from_keyring(site, deadline)))?)
-            .or_else(|| noting(from_program(service, site, deadline)));
+            .or_else(|| noting(from_program(env, service, site, deadline)));
         Self {
             token,
             problems,
@@ -163,7 +169,12 @@ fn from_keyring(site: &Site, deadline: Deadline) -> Result<Option<Token>> {
     Ok(text.and_then(|text| Token::new(TokenSource::Keyring, &text)))
 }
 
-fn from_program(service: Service, site: &Site, deadline: Deadline) -> Result<Option<Token>> {
+fn from_program(
+    env: &Env,
+    service: Service,
+    site: &Site,
+    deadline: Deadline,
+) -> Result<Option<Token>> {
     let (program, arguments) = match service {
         Service::GitHub => ("gh", &["auth", "token", "--hostname"][..]),
         Service::GitLab => ("glab", &["config", "get", "token", "--host"][..]),
@@ -171,7 +182,9 @@ fn from_program(service: Service, site: &Site, deadline: Deadline) -> Result<Opt
     };
     let mut command = Command::new(program);
     command.args(arguments).arg(site.authority());
-    command.env("GLAB_CHECK_UPDATE", "false");
+    command
+        .current_dir(env.folder())
+        .env("GLAB_CHECK_UPDATE", "false");
     // Both programs would echo a variable's token for whatever host they are asked about.
     for name in variables::ALL {
         command.env_remove(name);

@@ -3,6 +3,7 @@
 mod agent;
 mod recording;
 mod run;
+pub mod secret;
 mod tracker;
 
 use std::collections::BTreeMap;

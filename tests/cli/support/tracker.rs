@@ -33,6 +33,13 @@ impl Sandbox {
             .with("CKPT_ISSUE_API_URL", &forge.api_url())
             .with("CKPT_ISSUE_TOKEN", &forge.token(login))
     }
+
+    /// Keeps the token and `origin`, and forgets the tracker, as in a clone before `init`.
+    pub fn before_init(&self) -> Self {
+        self.without("CKPT_ISSUE_TRACKER")
+            .without("CKPT_ISSUE_PROJECT")
+            .without("CKPT_ISSUE_API_URL")
+    }
 }
 
 impl Rig {
@@ -81,6 +88,44 @@ impl Rig {
                 .filter(|file| file.ends_with("issue.md"))
                 .count(),
         }
+    }
+
+    /// Returns the title of the issue that a save named.
+    #[track_caller]
+    pub fn title(&self, saved: &Value) -> String {
+        let issue = text(saved, "issue");
+        match &self.forge {
+            Some(forge) => forge.project().issue(issue.parse().unwrap()).title,
+            None => text(
+                &self.repo.session("reader").json(&["recall", issue]),
+                "title",
+            )
+            .to_owned(),
+        }
+    }
+
+    /// Whether the issue that a save named is open.
+    #[track_caller]
+    pub fn is_open(&self, saved: &Value) -> bool {
+        let issue = text(saved, "issue");
+        match &self.forge {
+            Some(forge) => !forge.project().issue(issue.parse().unwrap()).closed,
+            None => {
+                let listed = self.repo.json(&["list"]);
+                listed
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .any(|row| row["issue"] == issue)
+            }
+        }
+    }
+
+    /// Whether a comment on the issue that a save named holds `words`.
+    pub fn has_comment(&self, saved: &Value, words: &str) -> bool {
+        self.comments(saved)
+            .iter()
+            .any(|comment| comment.contains(words))
     }
 
     /// Returns the comments on the issue that a save named, read without the binary.

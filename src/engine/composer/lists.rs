@@ -1,0 +1,108 @@
+//! Fills a checkpoint's two lists of issues.
+
+use jiff::Timestamp;
+
+use super::Composer;
+use crate::error::Result;
+use crate::format::{body, escape};
+use crate::model::labels::IN_PROGRESS;
+use crate::model::{Checkpoint, Issue, Notice, OptionalStep, Part, Place, Query, Section, Session};
+use crate::redact::Redactor;
+use crate::text::{clip, one_line};
+
+const MAX_LISTED: usize = 20;
+
+/// A list is `None` when it could not be fetched, which is no reason to fail a save.
+#[derive(Debug, Default)]
+pub struct Lists {
+    active: Option<Vec<Issue>>,
+    opened: Option<Vec<Issue>>,
+}
+
+impl Composer<'_> {
+    pub fn lists(&self, place: &Place, session: &Session) -> Lists {
+        let (tracker, parallel) = (self.trackers.open(place), self.trackers.parallel(place));
+        let limited = Query {
+            limit: Some(MAX_LISTED),
+            ..Query::default()
+        };
+        let active = || {
+            tracker.issues(&Query {
+                labels: vec![IN_PROGRESS.to_owned()],
+                ..limited.clone()
+            })
+        };
+        let opened = || -> Result<Vec<Issue>> {
+            if !session.created.is_empty() {
+                let newest = &session.created[session.created.len().saturating_sub(MAX_LISTED)..];
+                let mut open = Vec::new();
+                for fetched in parallel.map(newest, |id| tracker.issue(id)) {
+                    match fetched {
+                        Ok(issue) => open.extend(issue.open.then_some(issue)),
+                        Err(error) if error.kind.is_transient() => return Err(error),
+                        Err(error) => self
+                            .notices
+                            .push(Notice::StepFailed(OptionalStep::ListCreatedIssue, error)),
+                    }
+                }
+                return Ok(open);
+            }
+            let Some(me) = self.reader.me(place)? else {
+                return Ok(Vec::new());
+            };
+            // Trackers keep whole seconds.
+            let created_since = session
+                .began
+                .and_then(|began| Timestamp::from_second(began.as_second()).ok());
+            let mut issues = tracker.issues(&Query {
+                author: Some(me),
+                created_since,
+                ..limited.clone()
+            })?;
+            issues.retain(|issue| !body::is_ours(&issue.body));
+            Ok(issues)
+        };
+        let (active, opened) = parallel.join(active, opened);
+        Lists {
+            active: active.ok(),
+            opened: opened.ok(),
+        }
+    }
+
+    /// Writes the lists, or leaves the previous checkpoint's. `own` is first among the active issues.
+    pub fn fill_lists(&self, checkpoint: &mut Checkpoint, lists: &Lists, own: &Issue) {
+        let line = |issue: &Issue| line(issue, self.redactor);
+        let others = |issues: &'_ Vec<Issue>| {
+            issues
+                .iter()
+                .filter(|issue| issue.at != own.at)
+                .map(line)
+                .collect::<Vec<_>>()
+        };
+        if let Some(active) = &lists.active {
+            checkpoint.set(
+                Section::Active,
+                Part::of([vec![line(own)], others(active)].concat()),
+            );
+        }
+        if let Some(opened) = &lists.opened {
+            checkpoint.set(Section::Opened, Part::of(others(opened)));
+        }
+    }
+}
+
+fn line(issue: &Issue, redactor: &Redactor) -> String {
+    let sigil = if issue.at.id.number().is_some() {
+        "#"
+    } else {
+        ""
+    };
+    let title = escape::read_line(&one_line(&issue.title));
+    format!(
+        "{sigil}{} {}",
+        issue.at.id,
+        clip(&redactor.mask(&title).text, 120)
+    )
+    .trim_end()
+    .to_owned()
+}

@@ -1,0 +1,176 @@
+//! Works out which issue an entry is for, from the settings and the store.
+//!
+//! No issue is read from a server yet: where the session has none, the answer is a draft.
+
+use crate::engine::{Reader, Recaller, Services, SessionView};
+use crate::error::{Error, Kind, Result};
+use crate::format::{Templates, body};
+use crate::model::{Delta, Event, Heading, IssueArg, IssueId, IssueRef, Observation, Place};
+use crate::redact::Redactor;
+use crate::store::{Draft, Entry, Store, Target};
+use crate::tracker::Locator;
+
+/// Changes entries in memory, and writes nothing.
+pub struct Addresser<'a> {
+    reader: Reader<'a>,
+    recaller: Recaller<'a>,
+    store: &'a Store,
+    locator: &'a Locator,
+    redactor: &'a Redactor,
+}
+
+impl<'a> Addresser<'a> {
+    pub fn new(services: &'a Services<'_>) -> Self {
+        Self {
+            reader: Reader::new(services),
+            recaller: Recaller::new(services),
+            store: services.store,
+            locator: &services.locator,
+            redactor: services.redactor,
+        }
+    }
+
+    /// Returns `entry` with a target in place of the user's words. `earlier` are the
+    /// session's entries that are queued before it.
+    pub fn address(&self, entry: &Entry, earlier: &[Entry]) -> Result<Entry> {
+        let mut entry = entry.clone();
+        let Some(given) = entry.given.take() else {
+            return Ok(entry);
+        };
+        // An entry that waited for the config to be mended may have missed some of its patterns.
+        if entry.problem.take().is_some() {
+            entry.delta = self.redactor.redact(Delta::clone(&entry.delta))?;
+            entry.seen = self.redactor.redact(Observation::clone(&entry.seen))?;
+        }
+        let session = SessionView::after(self.store, entry.session(), earlier.to_vec())?;
+        let issue = match given.issue {
+            // After a release, a hook must not open or claim an issue on the tracker.
+            IssueArg::Own if entry.automatic && session.has_released() => IssueArg::OwnOrLocal,
+            issue => issue,
+        };
+        let target = self.target(&issue, &session, entry.automatic)?;
+        // A key may name a draft that is still in the outbox.
+        let mut queued = earlier
+            .iter()
+            .filter(|entry| entry.given.is_none())
+            .map(|entry| &entry.target);
+        let draft = queued.find(|queued| queued.address() == target.address());
+        entry.target = draft.cloned().unwrap_or(target);
+        entry.created = given
+            .created
+            .iter()
+            .map(|id| self.created(id))
+            .collect::<Result<_>>()?;
+        if issue == IssueArg::Own && entry.event.is_checkpoint() {
+            self.promote(&mut entry, earlier)?;
+        }
+        Ok(entry)
+    }
+
+    fn target(
+        &self,
+        issue: &IssueArg,
+        session: &SessionView<'_>,
+        is_automatic: bool,
+    ) -> Result<Target> {
+        let current = if is_automatic {
+            session.automatic_target()?
+        } else {
+            session.target()?
+        };
+        Ok(match (issue, current) {
+            (IssueArg::Named(id), _) => {
+                Target::Issue(self.store.follow_key(&self.locator.resolve(id)?)?)
+            }
+            (IssueArg::New, _) => Target::new_draft(self.locator.destination()?, true),
+            (_, Some(current)) => current,
+            (IssueArg::Own, None) => Target::new_draft(self.locator.destination()?, false),
+            // After a release it must be a new issue, as the branch's may be the released one.
+            (IssueArg::OwnOrLocal, None) => Target::new_draft(Place::Local, session.has_released()),
+        })
+    }
+
+    fn created(&self, id: &str) -> Result<IssueId> {
+        let created = self.locator.resolve(id)?;
+        if created.place == Place::Local
+            || self.locator.home()?.map(Place::Remote) == Some(created.place)
+        {
+            return Ok(created.id);
+        }
+        let message = format!("`--created {id}` is an issue of another project");
+        Err(Error::new(
+            Kind::Usage,
+            message,
+            "note it with `--context` instead",
+        ))
+    }
+
+    /// Moves a session's local issue, with its notes, to the tracker that has been set up since.
+    fn promote(&self, entry: &mut Entry, earlier: &[Entry]) -> Result<()> {
+        if *entry.target.place() != Place::Local {
+            return Ok(());
+        }
+        let place = self.locator.destination()?;
+        if place == Place::Local {
+            return Ok(());
+        }
+        let at = entry.target.address();
+        let mut queued = earlier.to_vec();
+        queued.retain(|earlier| earlier.target == entry.target);
+        self.start_from(entry, &at, &queued)?;
+        entry.target = Target::Draft(Draft {
+            key: at.id,
+            place,
+            fresh: false,
+        });
+        Ok(())
+    }
+
+    /// Sends a refused `entry` where `heir`, a later one of its session, is going.
+    pub fn follow(&self, entry: &mut Entry, heir: &Entry) -> Result<()> {
+        if (&heir.target, heir.takeover) == (&entry.target, entry.takeover) {
+            return Ok(());
+        }
+        // Its notes were written on top of those of the issue that the session has lost.
+        if let (Target::Issue(lost), Target::Draft(_)) = (entry.target.clone(), &heir.target)
+            && self.store.session(entry.session())?.state.held() == Some(&lost)
+        {
+            self.start_from(entry, &lost, &[])?;
+        }
+        // Its title was meant for the other issue, and must not rename this one.
+        let mut delta = Delta::clone(&entry.delta);
+        if heir.target != entry.target && delta.title.is_some() {
+            let (title, summary) = (delta.title.take(), entry.heading.summary.clone());
+            entry.heading = self.redactor.redact(Heading { title, summary })?;
+        }
+        entry.delta = self.redactor.redact(delta)?;
+        // Nor do its notes finish the work of this one.
+        if entry.event == Event::Complete {
+            entry.event = Event::Checkpoint;
+        }
+        (entry.target, entry.takeover) = (heir.target.clone(), heir.takeover);
+        (entry.given, entry.attempt, entry.continues) = (None, None, None);
+        Ok(())
+    }
+
+    /// Makes `entry` carry the notes and heading of `old` to the issue that replaces it.
+    fn start_from(&self, entry: &mut Entry, old: &IssueRef, queued: &[Entry]) -> Result<()> {
+        let view = self.reader.read_if_local(old);
+        let Some(old) = self.recaller.assemble(old, view.as_ref(), queued) else {
+            return Ok(());
+        };
+        if old.checkpoint.has_notes() {
+            let seed = Templates::whole(&old.checkpoint, &old.name, None);
+            entry.seed = Some(self.redactor.redact(seed)?);
+        }
+        // A stranger's text must not reappear under our name.
+        if old.is_trusted {
+            let title = Some(old.title).filter(|title| !body::is_untitled(title));
+            entry.heading = self.redactor.redact(Heading {
+                title,
+                summary: old.summary,
+            })?;
+        }
+        Ok(())
+    }
+}

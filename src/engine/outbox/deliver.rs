@@ -1,0 +1,281 @@
+//! Empties the outbox, each session's entries in order.
+
+use std::time::Duration;
+
+use super::Outbox;
+use crate::engine::publisher::Delivered;
+use crate::error::{Error, Kind, Result};
+use crate::model::{CheckpointId, Event, Place, SessionId};
+use crate::store::{Draft, Entry, Problem, Target};
+
+/// What a pass over the outbox did.
+#[derive(Debug, Default)]
+pub struct Synced {
+    pub delivered: Vec<Delivered>,
+    pub errors: Vec<Error>,
+}
+
+/// Who is asking, which decides how hard to try.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum DeliveryMode {
+    /// Another session, or the end of a turn: only what is due, and only to where it was headed.
+    Due,
+    /// The session itself.
+    Own,
+    /// `sync`: parked and rate-limited entries too.
+    All,
+}
+
+/// An issue's answer to an earlier entry in the same pass.
+struct Refusal {
+    target: Target,
+    takeover: bool,
+    /// The issue that `target` led to.
+    found: Target,
+    error: Error,
+}
+
+/// The outcome of each entry that was tried.
+pub(super) type Attempts = Vec<(CheckpointId, Result<Delivered>)>;
+
+impl Outbox<'_> {
+    /// Tries every entry of every session.
+    pub fn sync(&self) -> Result<Synced> {
+        self.deliver_sessions(&self.store.outbox(None)?, DeliveryMode::All)
+    }
+
+    /// Delivers what is due, and waits for no other process.
+    pub fn deliver_due(&self) -> Result<Synced> {
+        self.deliver_sessions(&self.store.outbox(None)?, DeliveryMode::Due)
+    }
+
+    /// Delivers for the sessions of `entries`, the one that has waited longest first.
+    pub(super) fn deliver_sessions(&self, entries: &[Entry], mode: DeliveryMode) -> Result<Synced> {
+        let mut synced = Synced::default();
+        let mut done: Vec<&SessionId> = Vec::new();
+        for session in entries.iter().map(Entry::session) {
+            if done.contains(&session) {
+                continue;
+            }
+            done.push(session);
+            let patience = if mode == DeliveryMode::All {
+                self.deadline
+            } else {
+                self.deadline.within(Duration::ZERO)
+            };
+            let _lock = match self.store.lock_delivery(session, patience) {
+                Err(error) if error.kind == Kind::Timeout => continue,
+                lock => lock?,
+            };
+            let mut entries = self.store.outbox(Some(session))?;
+            // Another session's process may lack the variables that name this one's tracker.
+            if mode != DeliveryMode::Due {
+                entries = self.address_waiting(entries, None)?;
+            }
+            for (_, outcome) in self.drain(entries, mode)? {
+                match outcome {
+                    Ok(delivered) => synced.delivered.push(delivered),
+                    Err(error) => synced.errors.push(error),
+                }
+            }
+        }
+        Ok(synced)
+    }
+
+    /// Delivers one session's entries until one must wait. The caller holds the delivery lock.
+    pub(super) fn drain(&self, mut entries: Vec<Entry>, mode: DeliveryMode) -> Result<Attempts> {
+        let mut attempts = Attempts::new();
+        // Another process may already have tried the session's own entry, which is last, and been
+        // refused. Try it again, because this is the command that the user is watching.
+        let is_asked_for = mode == DeliveryMode::All
+            || (mode == DeliveryMode::Own && entries.last().is_some_and(Entry::is_parked));
+        let mut refused = Vec::new();
+        for index in 0..entries.len() {
+            let (earlier, later) = entries.split_at_mut(index + 1);
+            let entry = &mut earlier[index];
+            let is_heir = |next: &&Entry| {
+                !next.automatic && !next.is_parked() && next.event != Event::Release
+            };
+            let heirs: Vec<_> = later.iter().filter(is_heir).collect();
+            if entry.is_parked() && heirs.is_empty() && (!is_asked_for || entry.given.is_some()) {
+                continue;
+            }
+            if is_superseded(entry, later) {
+                self.store.dequeue(entry)?;
+                continue;
+            }
+            let is_blocked = self.store.is_out_of_reach(entry)
+                || match entry.given {
+                    // Looking its issue up has failed, or with `Due` has not been tried.
+                    Some(_) => mode == DeliveryMode::Due,
+                    None => self.is_shut_out(entry) || !self.retarget_draft(entry, mode),
+                };
+            let must_wait = is_blocked
+                || (later.is_empty() && mode != DeliveryMode::All && self.is_too_soon(entry)?);
+            if !must_wait {
+                entry.is_late = mode != DeliveryMode::Own || !later.is_empty();
+                let outcome = self.deliver(entry, &heirs, &mut refused)?;
+                attempts.push((entry.id, outcome));
+                if entry.problem.is_none() || entry.is_parked() {
+                    continue;
+                }
+            }
+            // An entry that lived only in memory must now wait its turn on disk.
+            let mut waiting = entries[index..]
+                .iter_mut()
+                .filter(|entry| entry.file.is_none());
+            waiting.try_for_each(|entry| self.store.enqueue(entry))?;
+            break;
+        }
+        Ok(attempts)
+    }
+
+    /// Posts `entry`, and removes it or records why not. The outer error is the store's.
+    ///
+    /// Notes that their issue refuses follow the session to where it saved next: the first of `heirs` that takes them.
+    fn deliver(
+        &self,
+        entry: &mut Entry,
+        heirs: &[&Entry],
+        refused: &mut Vec<Refusal>,
+    ) -> Result<Result<Delivered>> {
+        entry.is_finishing = heirs.iter().any(|heir| heir.event == Event::Complete);
+        let mut heirs = heirs.iter();
+        if entry.is_parked()
+            && let Some(heir) = heirs.next()
+        {
+            self.addresser.follow(entry, heir)?;
+        }
+        let mut outcome = self.post_in_turn(entry, refused);
+        let is_refusal = |outcome: &Result<Delivered>, entry: &Entry| {
+            outcome.as_ref().is_err_and(|error| refuses(error, entry))
+        };
+        while is_refusal(&outcome, entry)
+            && !entry.is_expendable()
+            && let Some(heir) = heirs.next()
+        {
+            self.addresser.follow(entry, heir)?;
+            outcome = self.post_in_turn(entry, refused);
+        }
+        // The session may not post there, and has since saved to another place. Follow it.
+        let is_barred = outcome
+            .as_ref()
+            .is_err_and(|error| matches!(error.kind, Kind::Token | Kind::Consent));
+        if is_barred
+            && entry.attempt.is_none()
+            && entry.event.is_checkpoint()
+            && let Some(heir) = heirs.find(|heir| heir.target.place() != entry.target.place())
+        {
+            self.addresser.follow(entry, heir)?;
+            outcome = self.post_in_turn(entry, refused);
+        }
+        if entry.is_late
+            && let Ok(Delivered {
+                view,
+                changed: true,
+                ..
+            }) = &outcome
+        {
+            self.store.set_receipt(entry.id, &view.issue.at);
+        }
+        let parked = is_refusal(&outcome, entry);
+        entry.problem = None;
+        match &outcome {
+            Err(error) if !(entry.is_expendable() && (parked || is_final(error, entry))) => {
+                entry.problem = Some(Problem::new(error, parked));
+                self.store.enqueue(entry)?;
+            }
+            _ => self.store.dequeue(entry)?,
+        }
+        Ok(outcome)
+    }
+
+    /// Posts `entry`, unless its issue has just refused an earlier one, which it must not overtake.
+    fn post_in_turn(&self, entry: &mut Entry, refused: &mut Vec<Refusal>) -> Result<Delivered> {
+        let (target, takeover) = (entry.target.clone(), entry.takeover);
+        let is_same =
+            |refusal: &&Refusal| (&refusal.target, refusal.takeover) == (&target, takeover);
+        if let Some(refusal) = refused
+            .iter()
+            .find(is_same)
+            .filter(|_| entry.attempt.is_none() && !entry.is_expendable())
+        {
+            entry.target = refusal.found.clone();
+            return Err(refusal.error.clone());
+        }
+        self.publisher.post(entry).inspect_err(|error| {
+            if refuses(error, entry) && !entry.is_expendable() {
+                refused.push(Refusal {
+                    target,
+                    takeover,
+                    found: entry.target.clone(),
+                    error: error.clone(),
+                });
+            }
+        })
+    }
+
+    /// Local issues are in the real store, which an overlay cannot write.
+    pub(super) fn is_shut_out(&self, entry: &Entry) -> bool {
+        self.store.is_overlay()
+            && *entry.target.place() == Place::Local
+            && self.config.local_dir.is_none()
+    }
+
+    /// Points a draft at today's destination, in case the user has corrected it.
+    /// Returns `false` if that is not this caller's to decide.
+    fn retarget_draft(&self, entry: &mut Entry, mode: DeliveryMode) -> bool {
+        let is_stuck = entry.problem.is_some();
+        let Target::Draft(Draft { place, .. }) = &mut entry.target else {
+            return true;
+        };
+        let today = self.locator.destination().unwrap_or_else(|_| place.clone());
+        let stays = *place == Place::Local && !is_stuck;
+        if today == *place || stays {
+            return true;
+        }
+        if mode == DeliveryMode::Due {
+            return today == Place::Local;
+        }
+        // The destination may have come from variables that this process lacks, so only a save gives it up.
+        if today != Place::Local || mode == DeliveryMode::Own {
+            *place = today;
+        }
+        true
+    }
+
+    /// Whether an automatic entry must wait, so that an issue stays readable.
+    fn is_too_soon(&self, entry: &Entry) -> Result<bool> {
+        if !entry.automatic || entry.attempt.is_some() || matches!(entry.target, Target::Draft(_)) {
+            return Ok(false);
+        }
+        let last = self.store.session(entry.session())?.last_automatic;
+        let since =
+            last.and_then(|last| Duration::try_from(self.clock.now().duration_since(last)).ok());
+        Ok(since.is_some_and(|since| since < self.config.hooks.min_interval))
+    }
+}
+
+/// A later checkpoint on the same issue says all that an automatic one would.
+fn is_superseded(entry: &Entry, later: &[Entry]) -> bool {
+    let covers = |next: &Entry| {
+        next.event.is_checkpoint()
+            && next.target == entry.target
+            && (next.automatic || entry.delta.is_empty())
+    };
+    entry.automatic && entry.is_expendable() && entry.attempt.is_none() && later.iter().any(covers)
+}
+
+/// Whether the entry's issue will never take it as things stand.
+fn refuses(error: &Error, entry: &Entry) -> bool {
+    let is_about_issue = matches!(
+        error.kind,
+        Kind::Held | Kind::NotFound | Kind::NotAnIssue | Kind::Closed
+    );
+    is_about_issue && matches!(entry.target, Target::Issue(_))
+}
+
+/// A failed claim or release is reported and forgotten; it must not take effect by surprise later.
+fn is_final(error: &Error, entry: &Entry) -> bool {
+    !error.kind.is_transient() && !entry.automatic && entry.attempt.is_none()
+}

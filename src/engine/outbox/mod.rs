@@ -1,0 +1,266 @@
+//! Takes a session's request into the outbox, then tries to deliver it.
+//!
+//! A request is stored with its issue as the user gave it whenever that cannot be looked
+//! up yet, or an earlier one of the session still waits for that.
+
+mod address;
+mod deliver;
+mod preview;
+mod report;
+
+pub use report::{Delivery, Saved};
+
+use self::address::Addresser;
+use self::deliver::DeliveryMode;
+use super::composer::Composer;
+use super::opener::Opener;
+use super::publisher::Publisher;
+use super::{Reader, Recaller, Services};
+use crate::config::Config;
+use crate::error::{Error, Kind, Result};
+use crate::model::{CheckpointId, IssueArg, IssueRef, Notice, Notices, Observation, Section};
+use crate::redact::{Redacted, Redactor};
+use crate::store::{Entry, Problem, Request, Store, Target};
+use crate::system::clock::{Clock, Deadline};
+use crate::system::disk::Lock;
+use crate::tracker::{Locator, Trackers};
+
+/// A request that is safe on disk, or is about to be by a write to the local tracker.
+#[derive(Debug)]
+pub struct Staged {
+    entry: Entry,
+    lock: Option<Lock>,
+}
+
+/// Stores a request that could not be staged. It needs no config, and takes no lock.
+pub fn keep_as_given(store: &Store, request: Request, error: &Error) -> Result<()> {
+    let mut entry = Entry::from(request);
+    entry.problem = Some(Problem::new(error, true));
+    store.enqueue(&mut entry)
+}
+
+/// The only way to a tracker for a save, claim or release.
+pub struct Outbox<'a> {
+    addresser: Addresser<'a>,
+    publisher: Publisher<'a>,
+    opener: Opener<'a>,
+    composer: Composer<'a>,
+    recaller: Recaller<'a>,
+    reader: Reader<'a>,
+    store: &'a Store,
+    trackers: &'a Trackers<'a>,
+    locator: &'a Locator,
+    config: &'a Config,
+    redactor: &'a Redactor,
+    clock: &'a dyn Clock,
+    notices: &'a Notices,
+    deadline: Deadline,
+}
+
+impl<'a> Outbox<'a> {
+    pub fn new(services: &'a Services<'_>) -> Self {
+        Self {
+            addresser: Addresser::new(services),
+            publisher: Publisher::new(services),
+            opener: Opener::new(services),
+            composer: Composer::new(services),
+            recaller: Recaller::new(services),
+            reader: Reader::new(services),
+            store: services.store,
+            trackers: &services.trackers,
+            locator: &services.locator,
+            config: services.config,
+            redactor: services.redactor,
+            clock: services.clock,
+            notices: services.notices,
+            deadline: services.deadline,
+        }
+    }
+
+    /// Addresses `request` and queues it. If this fails, nothing was queued.
+    pub fn stage(&self, request: Request) -> Result<Staged> {
+        let mut entry = Entry::from(request);
+        // One save at a time chooses its issue, so that two first saves choose the same.
+        let _choosing = self.store.lock("choose", self.deadline)?;
+        let pending = self.store.outbox(Some(entry.session()))?;
+        if pending.iter().all(|earlier| earlier.given.is_none()) {
+            entry = self.address(&entry, &pending, true)?;
+        }
+        // A write to the local tracker is itself the durable one, so it can spare the outbox's.
+        if !pending.is_empty() || self.trackers.traits(entry.target.place()).is_remote {
+            self.store.enqueue(&mut entry)?;
+        }
+        Ok(Staged { entry, lock: None })
+    }
+
+    /// Addresses `entry`, and notes in its session's record what it asks for.
+    /// `is_current` says that the session is asking now, and not in an earlier run.
+    fn address(&self, entry: &Entry, earlier: &[Entry], is_current: bool) -> Result<Entry> {
+        let addressed = self.addresser.address(entry, earlier)?;
+        let is_new_task = entry
+            .given
+            .as_ref()
+            .is_some_and(|given| given.issue == IssueArg::New);
+        let now = self.clock.now();
+        self.store
+            .update_session(entry.session(), self.deadline, |session| {
+                if is_new_task {
+                    session.start_task();
+                }
+                if !entry.automatic {
+                    session.ask(now);
+                }
+                if is_current {
+                    session.ended = entry.ended;
+                }
+                session.began.get_or_insert(now);
+                session.reports_progress |= !entry.delta.items(Section::Progress).is_empty();
+                for id in &addressed.created {
+                    if !session.created.contains(id) {
+                        session.created.push(id.clone());
+                    }
+                }
+            })?;
+        Ok(addressed)
+    }
+
+    /// Addresses those of one session's entries that were stored as given. The caller holds
+    /// the delivery lock.
+    ///
+    /// One that still cannot be addressed is parked, or dropped if it holds no notes. That
+    /// is an error only for `current`, the entry that the user is waiting for.
+    fn address_waiting(
+        &self,
+        entries: Vec<Entry>,
+        current: Option<CheckpointId>,
+    ) -> Result<Vec<Entry>> {
+        let mut kept = Vec::new();
+        // If `save --new` waits for a setting, a plain save after it must wait too. It would
+        // otherwise put the new task's notes on the old issue.
+        let mut blocker: Option<Error> = None;
+        for mut entry in entries {
+            let Some(given) = &entry.given else {
+                kept.push(entry);
+                continue;
+            };
+            let is_current = current == Some(entry.id);
+            let addressed = match blocker.clone() {
+                Some(error) if given.issue == IssueArg::Own && !entry.automatic => Err(error),
+                _ => self.address(&entry, &kept, is_current),
+            };
+            let error = match addressed {
+                Ok(mut addressed) => {
+                    blocker.take_if(|_| !entry.automatic);
+                    self.store.enqueue(&mut addressed)?;
+                    kept.push(addressed);
+                    continue;
+                }
+                Err(error) => error,
+            };
+            if !entry.is_expendable() {
+                entry.problem = Some(Problem::new(&error, true));
+                self.store.enqueue(&mut entry)?;
+                blocker = Some(error.clone()).filter(|error| error.kind == Kind::Config);
+                kept.push(entry);
+            } else {
+                self.store.dequeue(&entry)?;
+                if !is_current && !entry.automatic {
+                    self.notices.push(Notice::RequestDropped(error.clone()));
+                }
+            }
+            if is_current {
+                return Err(error);
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Returns the session's entries up to `own`, all addressed if they can be, and brings
+    /// `own` up to date. Returns `None` if another process has delivered it.
+    fn entries_through(&self, own: &mut Entry) -> Result<Option<Vec<Entry>>> {
+        let mut entries = self.store.outbox(Some(own.session()))?;
+        match entries.iter().position(|queued| queued.file == own.file) {
+            // Later entries are for their own processes to deliver and report.
+            Some(index) => entries.truncate(index + 1),
+            None if own.file.is_none() => entries.push(own.clone()),
+            None => return Ok(None),
+        }
+        let entries = self.address_waiting(entries, Some(own.id))?;
+        if let Some(last) = entries.last() {
+            own.clone_from(last);
+        }
+        Ok(Some(entries))
+    }
+
+    /// Settles which issue a staged save is for, so that a commit can name it.
+    /// Nobody else delivers the save until it is finished.
+    pub fn reserve(&self, staged: &mut Staged) -> Result<IssueRef> {
+        let entry = &mut staged.entry;
+        staged.lock = Some(self.store.lock_delivery(entry.session(), self.deadline)?);
+        self.store.enqueue(entry)?;
+        self.entries_through(entry)?;
+        let opened = match &entry.target {
+            Target::Draft(draft) if !self.is_shut_out(entry) => self.opener.open(entry, draft).ok(),
+            _ => None,
+        };
+        // If the tracker cannot say, the key will do; delivery reports why.
+        Ok(opened.map_or_else(|| entry.target.address(), |opened| opened.at().clone()))
+    }
+
+    /// Replaces what a reserved save saw, after a commit has changed that.
+    pub fn amend(&self, staged: &mut Staged, seen: Redacted<Observation>) -> Result<()> {
+        staged.entry.seen = seen;
+        self.store.enqueue(&mut staged.entry)
+    }
+
+    /// Delivers a staged request. A tracker that is out of reach is no error.
+    pub fn finish(&self, staged: Staged) -> Result<Saved> {
+        let Staged { mut entry, lock } = staged;
+        let mut others = self.store.outbox(None)?;
+        others.retain(|other| other.session() != entry.session() && !other.is_parked());
+        // Another session's older save goes first only if it may hand its issue to this one.
+        let may_hand_over = |other: &Entry| match &entry.target {
+            _ if entry.given.is_some() => true,
+            Target::Issue(_) => other.target == entry.target,
+            Target::Draft(draft) => !draft.fresh && *other.target.place() == draft.place,
+        };
+        let (before, after): (Vec<_>, Vec<_>) = others.into_iter().partition(may_hand_over);
+        self.deliver_in_passing(&before);
+
+        let lock = lock.map_or_else(
+            || self.store.lock_delivery(entry.session(), self.deadline),
+            Ok,
+        );
+        let attempts = match lock {
+            Ok(_lock) => match self.entries_through(&mut entry)? {
+                Some(entries) => self.drain(entries, DeliveryMode::Own)?,
+                None => return self.delivered_by_another(&entry),
+            },
+            Err(error) if entry.given.is_some() => return Err(error),
+            Err(error) => {
+                if entry.file.is_none() {
+                    self.store.enqueue(&mut entry)?;
+                }
+                vec![(entry.id, Err(error))]
+            }
+        };
+        let saved = self.report(&entry, attempts)?;
+        self.deliver_in_passing(&after);
+        if let Err(error) = self.store.prune(std::time::SystemTime::now()) {
+            self.notices.push(Notice::ChoreFailed(error));
+        }
+        Ok(saved)
+    }
+
+    /// Closes the session's issue if it is only a placeholder. `request` is not saved.
+    pub fn close_placeholder(&self, request: Request) -> Result<()> {
+        self.publisher.close_placeholder(&request.into())
+    }
+
+    /// Trouble with other sessions' saves must not fail this one.
+    fn deliver_in_passing(&self, entries: &[Entry]) {
+        if let Err(error) = self.deliver_sessions(entries, DeliveryMode::Due) {
+            self.notices.push(Notice::ChoreFailed(error));
+        }
+    }
+}

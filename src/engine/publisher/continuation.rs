@@ -1,0 +1,137 @@
+//! Continues a nearly full issue in a new one.
+//!
+//! The save goes to the continuation first, and only then does the full issue point
+//! there, so its RESUME line never leads to an issue with no checkpoint.
+
+use super::Publisher;
+use super::confirm::lagging;
+use crate::engine::{CommentRange, IssueView};
+use crate::error::Result;
+use crate::format::{Templates, body, escape, parse};
+use crate::model::labels::mirror;
+use crate::model::{CheckpointId, Delta, Event, Heading, IssueChange, IssueId, IssueRef};
+use crate::store::{Draft, Entry, Target};
+use crate::text::digest;
+
+/// Room left on a full issue, for people and for the pointer to the next one.
+const HEADROOM: usize = 10;
+
+impl Publisher<'_> {
+    /// Whether `entry` must go to a continuation.
+    pub(super) fn is_full(&self, entry: &Entry, view: &IssueView) -> bool {
+        let cap = self.trackers.traits(&view.issue.at.place).comment_cap;
+        // While there is room, a race is settled on this issue, and only its winner moves on.
+        let is_sure = view.is_held_by(entry.session()) && !view.is_behind();
+        let room = if is_sure { HEADROOM } else { HEADROOM / 2 };
+        // Notes that are being carried over are in no outbox, and fit in the room that is left.
+        entry.event == Event::Checkpoint
+            && entry.file.is_some()
+            && entry.continues.is_none()
+            && cap.is_some_and(|cap| view.issue.comments + room >= cap)
+    }
+
+    /// Points `entry` at a new issue that starts from where the full one stands.
+    pub(super) fn move_to_continuation(&self, entry: &mut Entry, full: &IssueView) -> Result<()> {
+        let at = &full.issue.at;
+        // The same key at every retry and in every clone, so that there is one continuation.
+        let key = IssueId::parse(&format!(
+            "ck-{}",
+            digest(&format!("{} {}", at.place, at.id))
+        ))
+        .unwrap_or_else(IssueId::random_key);
+        entry.target = Target::Draft(Draft {
+            key,
+            place: at.place.clone(),
+            fresh: true,
+        });
+        entry.continues = Some(at.clone());
+        let base = self.composer.base(entry, full);
+        let seed = base.map(|base| Templates::whole(&base, at.id.as_str(), None));
+        entry.seed = seed.map(|seed| self.redactor.redact(seed)).transpose()?;
+        // A stranger's text must not reappear under our name.
+        if full.is_trusted {
+            entry.heading = self.redactor.redact(Heading {
+                title: Some(escape::read_line(&full.issue.title)),
+                summary: body::summary(&full.issue.body),
+            })?;
+        }
+        self.store.enqueue(entry)
+    }
+
+    /// Ends `full` with a pointer to `continuation`, where `entry` now is, and closes it.
+    ///
+    /// If another session has taken or written to `full` in the meantime, each keeps the issue that it has.
+    pub(super) fn point_to_continuation(
+        &self,
+        entry: &Entry,
+        full: &IssueRef,
+        continuation: &IssueRef,
+    ) -> Result<()> {
+        let mut view = self.reader.read_one(full, &CommentRange::Recent)?;
+        // Notes that have come since belong to someone still at work there, whose next save moves them.
+        let is_unchanged = self.left_behind(entry, &view).is_empty();
+        if view.thread.continued.is_none() && is_unchanged && self.admit(entry, &view).is_ok() {
+            self.post_release(entry, Event::Continue(continuation.id.clone()), &mut view)?;
+            view = self.reader.reread(&view)?;
+        }
+        let mut view = self.reader.reread_until(view, |view| !view.has_gap())?;
+        if view.has_gap() {
+            return Err(lagging());
+        }
+        if view.thread.continued.as_ref() != Some(&continuation.id) {
+            return Ok(());
+        }
+        self.store.set_forwarding(full, continuation);
+        self.carry_over(entry, &view)?;
+        let change = IssueChange {
+            close: view.issue.open,
+            ..mirror(&view.issue, None, view.me.as_ref())
+        };
+        self.edit(&mut view.issue, &change)
+    }
+
+    /// Returns the notes that reached `full` after the entry took its seed.
+    fn left_behind(&self, entry: &Entry, full: &IssueView) -> Delta {
+        let seed = entry.seed.as_deref().map(|seed| parse(seed).checkpoint);
+        Delta::missing(
+            &seed.unwrap_or_default(),
+            &self.reader.newest(full).unwrap_or_default(),
+        )
+    }
+
+    /// Posts on the continuation any notes that reached `full` just before its pointer.
+    fn carry_over(&self, entry: &Entry, full: &IssueView) -> Result<()> {
+        let mut delta = self.left_behind(entry, full);
+        if !delta.is_empty() {
+            // An earlier try may have brought them there.
+            let continuation = self
+                .reader
+                .read(&entry.target.address(), &CommentRange::Recent)?;
+            if continuation.is_behind() {
+                return Err(lagging());
+            }
+            let known = self.reader.newest(&continuation).unwrap_or_default();
+            delta.sections.retain(|&section, items| {
+                items.retain(|item| !known.items(section).contains(item));
+                !items.is_empty()
+            });
+        }
+        if delta.is_empty() {
+            return Ok(());
+        }
+        let id = CheckpointId::derived_from(&format!("carry {}", entry.id));
+        let mut late = Entry {
+            id,
+            delta: self.redactor.redact(delta)?,
+            takeover: false,
+            seed: None,
+            continues: None,
+            attempt: None,
+            file: None,
+            ..entry.clone()
+        };
+        let posted = self.post(&mut late);
+        // Posting may have queued it. If that failed, the retry of `entry` makes it again.
+        self.store.dequeue(&late).and(posted.map(drop))
+    }
+}

@@ -1,0 +1,94 @@
+//! An issue and its folded comments, as one read found them.
+
+use crate::model::{Account, CheckpointId, Holder, Issue, SessionId, Thread};
+use crate::store::{Bookmark, Position};
+
+/// The bookmark moves once that spares this many comments, so few reads need a write.
+const BOOKMARK_STRIDE: usize = 8;
+
+/// An issue at one moment.
+#[derive(Debug, Clone)]
+pub struct IssueView {
+    pub me: Option<Account>,
+    pub issue: Issue,
+    /// Whether the issue's own text is by a trusted author.
+    pub is_trusted: bool,
+    pub thread: Thread,
+    /// Where `thread` starts, and which of its comments the tracker's list lacked.
+    pub(super) bookmark: Bookmark,
+}
+
+impl IssueView {
+    /// Returns the view of an issue that we have just created.
+    pub fn of_new(issue: Issue) -> Self {
+        Self {
+            me: issue.author.clone(),
+            issue,
+            is_trusted: true,
+            thread: Thread::default(),
+            bookmark: Bookmark::default(),
+        }
+    }
+
+    pub fn is_held_by(&self, session: &SessionId) -> bool {
+        self.thread
+            .holder()
+            .is_some_and(|holder| self.is_me(holder, session))
+    }
+
+    fn is_me(&self, holder: &Holder, session: &SessionId) -> bool {
+        Some(&holder.account) == self.me.as_ref() && holder.session == *session
+    }
+
+    /// Whether the issue counts more comments than its list gave.
+    pub fn is_behind(&self) -> bool {
+        self.issue.comments > self.skipped() + self.thread.posts.len()
+    }
+
+    /// Whether the list lacks a comment of ours, and may lack someone else's before it.
+    pub fn has_gap(&self) -> bool {
+        self.is_behind() && !self.bookmark.written.is_empty()
+    }
+
+    /// Returns the last accepted marker up to which every comment has been read.
+    pub fn seen(&self) -> Option<CheckpointId> {
+        let unlisted = if self.has_gap() {
+            self.bookmark.written.len()
+        } else {
+            0
+        };
+        let mut listed = self.thread.posts.iter().rev().skip(unlisted);
+        listed
+            .find_map(|post| post.marker.as_ref().filter(|_| post.is_accepted()))
+            .map(|marker| marker.id)
+    }
+
+    /// Returns where the comments that were read start, if not at the first.
+    pub fn start(&self) -> Option<Position> {
+        self.bookmark.start.clone()
+    }
+
+    fn skipped(&self) -> usize {
+        self.bookmark
+            .start
+            .as_ref()
+            .map_or(0, |start| start.skipped)
+    }
+
+    /// Returns the bookmark for the next read.
+    pub(super) fn next_bookmark(&self) -> Bookmark {
+        let listed = self.thread.posts.len() - self.bookmark.written.len();
+        let index = self
+            .thread
+            .restart_index()
+            .filter(|index| (BOOKMARK_STRIDE..listed).contains(index));
+        let start = index.map(|index| Position {
+            cursor: self.thread.posts[index].comment.cursor(),
+            skipped: self.skipped() + index,
+        });
+        Bookmark {
+            start: start.or_else(|| self.bookmark.start.clone()),
+            written: self.bookmark.written.clone(),
+        }
+    }
+}

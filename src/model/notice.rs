@@ -1,0 +1,226 @@
+//! What the user should hear beside a result. Unlike an error, a notice stops nothing.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::{Account, Comment, Holder, IssueId, Place};
+use crate::error::Error;
+use crate::text::{clip, count};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Notice {
+    /// A setting has no effect.
+    IgnoredSetting {
+        problem: String,
+        fix: String,
+    },
+    /// A variable names another destination than the one that `init` has just written.
+    OverriddenDestination,
+    /// A template could not be used, so the built-in one was.
+    BrokenTemplate(String),
+    /// Part of a file of notes was not understood.
+    IgnoredInput(String),
+    /// The installer left a client's file as it is, or the client will not read it.
+    ClientFile(String),
+
+    /// A file of the store could not be parsed.
+    DamagedFile {
+        file: PathBuf,
+        set_aside: Option<PathBuf>,
+    },
+    /// A file of the local tracker could not be used.
+    SkippedFile(String),
+    /// A chore that the command does on the side has failed.
+    ChoreFailed(Error),
+
+    /// The checkpoint is in the outbox, for this reason.
+    CheckpointQueued(Error),
+    /// A claim or release is in the outbox, for this reason.
+    ClaimQueued(Error),
+    /// A queued request with no notes has failed for good.
+    RequestDropped(Error),
+    /// Notes that could not be kept, as markdown. They may exist nowhere else.
+    UnsavedNotes(String),
+    /// How many secrets were masked.
+    Masked(usize),
+    /// How the notes could be more useful.
+    Advice(String),
+    /// A person's comment that the new checkpoint follows, and `recall` will no longer quote.
+    PassedOver(Comment),
+    /// The holder will not see our takeover, as we have no write access.
+    UnheardTakeover {
+        me: Account,
+        holder: Holder,
+    },
+    /// The project has no open tracking issue.
+    NothingToLint(Place),
+
+    LeftUntracked(String),
+    NothingToCommit,
+    /// The save failed after the commit with this hash was made.
+    CommitMade(String),
+
+    /// One step failed, and the command went on without it.
+    StepFailed(OptionalStep, Error),
+}
+
+/// A step that a command can do without.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum OptionalStep {
+    RecordGit,
+    ListCreatedIssue,
+    UpdateIssue(IssueId),
+    ReleaseIssue(IssueId),
+    RelabelIssue(IssueId),
+    CopyToJournal,
+    Export,
+    /// Making the issue of this name the session's own, after a recall.
+    RememberIssue(String),
+    CheckProject,
+    CheckToken,
+}
+
+impl Notice {
+    /// Returns the word that leads it on a terminal.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::UnsavedNotes(_) => "unsaved notes",
+            Self::PassedOver(_) => "comment",
+            Self::NothingToLint(_) => "note",
+            _ => "warning",
+        }
+    }
+
+    /// Returns the next step, where the text does not give it.
+    pub fn hint(&self) -> Option<String> {
+        match self {
+            Self::CheckpointQueued(reason) => Some(format!(
+                "{}; `ckpt-issue sync` or the next save delivers it, once",
+                reason.hint
+            )),
+            _ => None,
+        }
+    }
+
+    /// Whether every run gives it again, until the user mends the cause.
+    pub fn recurs(&self) -> bool {
+        matches!(
+            self,
+            Self::IgnoredSetting { .. }
+                | Self::BrokenTemplate(_)
+                | Self::SkippedFile(_)
+                | Self::ChoreFailed(_)
+                | Self::DamagedFile {
+                    set_aside: None,
+                    ..
+                }
+        )
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::IgnoredSetting { problem, fix } => write!(f, "{problem}; {fix}"),
+            Self::OverriddenDestination => f.write_str(
+                "CKPT_ISSUE_TRACKER, CKPT_ISSUE_PROJECT or CKPT_ISSUE_API_URL overrides this \
+                 destination; unset it",
+            ),
+            Self::BrokenTemplate(text)
+            | Self::IgnoredInput(text)
+            | Self::ClientFile(text)
+            | Self::SkippedFile(text)
+            | Self::Advice(text) => f.write_str(text),
+            Self::DamagedFile { file, set_aside } => match set_aside {
+                Some(aside) => write!(
+                    f,
+                    "{} was damaged, and is set aside as {}",
+                    file.display(),
+                    aside.display()
+                ),
+                None => write!(f, "{} is damaged, and was skipped", file.display()),
+            },
+            Self::ChoreFailed(error) => error.fmt(f),
+            Self::CheckpointQueued(reason) => {
+                write!(
+                    f,
+                    "the checkpoint is kept here, not delivered yet: {reason}"
+                )
+            }
+            Self::ClaimQueued(reason) => write!(f, "{reason}; {}", reason.hint),
+            Self::RequestDropped(error) => {
+                write!(f, "a request that held no notes was dropped: {error}")
+            }
+            Self::UnsavedNotes(notes) => {
+                write!(f, "pass them to `ckpt-issue save --from -`\n{notes}\n")
+            }
+            Self::Masked(secrets) => write!(f, "masked {}", count(*secrets, "secret")),
+            Self::PassedOver(Comment { author, body, .. }) => write!(
+                f,
+                "{} wrote on the issue before this checkpoint:\n  > {}",
+                author.as_ref().map_or("someone", Account::as_str),
+                clip(body.trim(), 2_000).replace('\n', "\n  > ")
+            ),
+            Self::UnheardTakeover { me, holder } => write!(
+                f,
+                "{me} has no write access, so {holder} will not see this takeover unless it \
+                 lists {me} in `trusted_authors`"
+            ),
+            Self::NothingToLint(place) => write!(f, "{place} has no open tracking issue"),
+            Self::LeftUntracked(files) => write!(f, "left untracked: {files}"),
+            Self::NothingToCommit => f.write_str("there is nothing to commit"),
+            Self::CommitMade(hash) => write!(f, "commit {hash} was made"),
+            Self::StepFailed(step, error) => {
+                write!(f, "{}: {error}", step.loss())?;
+                match step {
+                    OptionalStep::Export | OptionalStep::CheckProject => {
+                        write!(f, "; {}", error.hint)
+                    }
+                    _ => Ok(()),
+                }
+            }
+        }
+    }
+}
+
+impl OptionalStep {
+    /// Says what it means that the step failed.
+    fn loss(&self) -> String {
+        match self {
+            Self::RecordGit => "git's state was not recorded".to_owned(),
+            Self::ListCreatedIssue => "a created issue is not listed".to_owned(),
+            Self::UpdateIssue(id) => format!("issue {id} itself was not updated"),
+            Self::ReleaseIssue(id) => format!("issue {id} was not released"),
+            Self::RelabelIssue(id) => {
+                format!("the labels and assignees of issue {id} were not changed")
+            }
+            Self::CopyToJournal => "no copy was kept for offline use".to_owned(),
+            Self::Export => "the export failed".to_owned(),
+            Self::RememberIssue(name) => format!("the next save may need `--issue {name}`"),
+            Self::CheckProject => "the project was not checked".to_owned(),
+            Self::CheckToken => "the token was not checked".to_owned(),
+        }
+    }
+}
+
+/// Collects the notices of one run, each once. A clone adds to the same list.
+#[derive(Debug, Clone, Default)]
+pub struct Notices(Arc<Mutex<Vec<Notice>>>);
+
+impl Notices {
+    pub fn push(&self, notice: Notice) {
+        let mut notices = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !notices.contains(&notice) {
+            notices.push(notice);
+        }
+    }
+
+    pub fn extend(&self, notices: impl IntoIterator<Item = Notice>) {
+        notices.into_iter().for_each(|notice| self.push(notice));
+    }
+
+    pub fn take(&self) -> Vec<Notice> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}

@@ -1,0 +1,119 @@
+//! `save --commit`: the commit names the checkpoint, and the checkpoint shows the commit.
+//!
+//! The notes are on disk before git runs, so a hook that fails or hangs cannot lose them.
+
+use super::{Project, SaveInput};
+use crate::engine::{Outbox, Saved, Services, Staged};
+use crate::error::Result;
+use crate::model::{Delta, Event, Notice, Section, progress};
+use crate::store::Request;
+use crate::text::{clip, count, one_line};
+
+/// Commits, then delivers `staged`. The commit's outcome comes second: its hash, or `None`
+/// with nothing to commit.
+pub fn finish(
+    project: &Project,
+    services: &Services<'_>,
+    mut staged: Staged,
+    request: &Request,
+    input: &SaveInput,
+) -> Result<(Saved, Result<Option<String>>)> {
+    let issue = project.waiting(|| Outbox::new(services).reserve(&mut staged))?;
+    let name = services.locator.name(&issue);
+    let committed = commit(project, request, &name, input.commit_message.as_deref());
+    let deliver = || {
+        let session = &request.seen.session;
+        let (after, _) =
+            project.request(session, Event::Checkpoint, Delta::default(), &input.export)?;
+        // The user's git hooks may have used up the first deadline.
+        let services = project.services()?;
+        let outbox = Outbox::new(&services);
+        outbox.amend(&mut staged, after.seen)?;
+        project.waiting(|| outbox.finish(staged))
+    };
+    let saved = deliver();
+    if let (Err(_), Ok(Some(hash))) = (&saved, &committed) {
+        project.notices.push(Notice::CommitMade(hash.clone()));
+    }
+    Ok((saved?, committed))
+}
+
+/// `name` is that of the issue.
+fn commit(
+    project: &Project,
+    request: &Request,
+    name: &str,
+    message: Option<&str>,
+) -> Result<Option<String>> {
+    let pending = project.workspace.pending(project.deadline())?;
+    if !pending.untracked.is_empty() {
+        project
+            .notices
+            .push(Notice::LeftUntracked(some_of(&pending.untracked)));
+    }
+    if pending.paths.is_empty() {
+        project.notices.push(Notice::NothingToCommit);
+        return Ok(None);
+    }
+    let message = match message.map(str::trim).filter(|message| !message.is_empty()) {
+        Some(message) => project.redactor().mask(message).text.into_owned(),
+        None => {
+            let mut paths = pending.paths;
+            for path in &mut paths {
+                project.redactor().mask_all(path);
+            }
+            generated(&request.delta, &paths)
+        }
+    };
+
+    // Git reads trailers from the last paragraph only, so ours join any that are there.
+    let is_trailer = |line: &str| {
+        line.split_once(": ")
+            .is_some_and(|(key, _)| !key.contains(' '))
+    };
+    let has_trailers = message
+        .rsplit_once("\n\n")
+        .is_some_and(|(_, last)| last.lines().all(is_trailer));
+    let gap = if has_trailers { "\n" } else { "\n\n" };
+    let message = format!(
+        "{message}{gap}Checkpoint: {}\nCheckpoint-Issue: {name}\n",
+        request.id
+    );
+    Ok(Some(
+        project.workspace.commit(&message, project.deadline())?.hash,
+    ))
+}
+
+fn generated(delta: &Delta, paths: &[String]) -> String {
+    let done = delta.items(Section::Done);
+    let current = delta
+        .items(Section::Progress)
+        .iter()
+        .find_map(|item| progress::value(item, progress::CURRENT));
+    let what = done
+        .first()
+        .map(String::as_str)
+        .or(current)
+        .map_or_else(|| format!("update {}", some_of(paths)), one_line);
+    let subject = format!("Checkpoint: {what}");
+    let list: String = done
+        .iter()
+        .map(|item| format!("\n- {}", one_line(item)))
+        .collect();
+    match done.len() {
+        0 | 1 => clip(&subject, 72).into_owned(),
+        _ => format!("{}\n{list}", clip(&subject, 72)),
+    }
+}
+
+fn some_of(paths: &[String]) -> String {
+    const NAMED: usize = 10;
+    match paths.split_at_checked(NAMED) {
+        Some((named, rest @ [_, ..])) => format!(
+            "{} and {}",
+            named.join(", "),
+            count(rest.len(), "other file")
+        ),
+        _ => paths.join(", "),
+    }
+}

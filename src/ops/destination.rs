@@ -1,0 +1,242 @@
+//! The part of `init` that settles where checkpoints go, and gets the user's consent to it.
+
+use super::{Outcome, Project};
+use crate::clients;
+use crate::config::{self, Config, DestinationChoice, Suggestion};
+use crate::error::{Error, Kind, Result};
+use crate::model::{Notice, OptionalStep, Place, Service};
+use crate::tracker::{Site, Visibility};
+
+/// Puts a question to the user, and returns whether they agree.
+pub type Confirm<'a> = &'a dyn Fn(&str) -> Result<bool>;
+
+/// What the user has said of the destination.
+#[derive(Debug, Clone, Default)]
+pub struct DestinationFlags {
+    /// The inner `None` is the local tracker.
+    pub tracker: Option<Option<Service>>,
+    pub project: Option<String>,
+    pub api_url: Option<String>,
+    pub allow_public: bool,
+}
+
+impl Project {
+    /// Works out the destination, and writes nothing. Without flags it asks through `confirm`,
+    /// or with `yes` takes the project of `origin`.
+    pub fn choose_destination(
+        &self,
+        flags: &DestinationFlags,
+        confirm: Option<Confirm<'_>>,
+        yes: bool,
+    ) -> Outcome<DestinationChoice> {
+        self.outcome(|| {
+            let place = match confirm {
+                _ if flags.is_given() => flags.place(self)?,
+                Some(confirm) => ask(self, confirm)?,
+                None => unasked(self, yes)?,
+            };
+            let allow_public = if flags.allow_public {
+                Some(true)
+            } else {
+                public_consent(self, &place, confirm)?
+            };
+            Ok(DestinationChoice {
+                place,
+                allow_public,
+            })
+        })
+    }
+}
+
+impl DestinationFlags {
+    pub fn is_given(&self) -> bool {
+        self.tracker.is_some() || self.names_a_remote()
+    }
+
+    fn names_a_remote(&self) -> bool {
+        self.project.is_some() || self.api_url.is_some() || self.allow_public
+    }
+
+    /// Lays the flags over the settings, as the strongest layer.
+    fn place(&self, project: &Project) -> Result<Place> {
+        if self.tracker == Some(None) {
+            if self.names_a_remote() {
+                let message = "the local tracker has no project, server or public";
+                return Err(Error::new(
+                    Kind::Usage,
+                    message,
+                    "give `--tracker local` alone",
+                ));
+            }
+            return Ok(Place::Local);
+        }
+        let mut config = project.config()?.clone();
+        if let Some(service) = self.tracker.flatten() {
+            if config.service.is_some_and(|old| old != service) {
+                (config.project, config.api_url) = (None, None);
+            }
+            config.tracker = Some(service);
+        }
+        config.project =
+            parse("--project", self.project.as_deref(), config::parse_project)?.or(config.project);
+        config.api_url =
+            parse("--api-url", self.api_url.as_deref(), config::parse_api_url)?.or(config.api_url);
+        let remote = project.services_with(&config).locator.home()?;
+        remote.map(Place::Remote).ok_or_else(|| {
+            let message = "`origin` does not say which project to post to";
+            Error::new(
+                Kind::Config,
+                message,
+                "give both `--tracker SERVICE` and `--project OWNER/NAME`",
+            )
+        })
+    }
+}
+
+/// The error does not quote the value, as a URL may hold a password.
+fn parse<T>(
+    flag: &str,
+    text: Option<&str>,
+    read: fn(&str) -> std::result::Result<T, &'static str>,
+) -> Result<Option<T>> {
+    let refuse = |expected| {
+        Error::new(
+            Kind::Usage,
+            format!("{flag} must be {expected}"),
+            "see `ckpt-issue init --help`",
+        )
+    };
+    text.map(read).transpose().map_err(refuse)
+}
+
+/// Offers the present destination, or else the committed suggestion, or else the project of `origin`.
+fn ask(project: &Project, confirm: Confirm<'_>) -> Result<Place> {
+    let mut config = project.config()?.clone();
+    let suggested = config.suggested.clone();
+    // With no service named, finding the project would send a request to the suggested host.
+    let is_suggested = config.tracker.is_none() && suggested.tracker.is_some();
+    if is_suggested {
+        (config.tracker, config.project, config.api_url) =
+            (suggested.tracker, suggested.project, suggested.api_url);
+    }
+    let Some(place) = project
+        .services_with(&config)
+        .locator
+        .home()?
+        .map(Place::Remote)
+    else {
+        return Ok(Place::Local);
+    };
+    let whose = if is_suggested {
+        ", as this project's own files suggest"
+    } else {
+        ""
+    };
+    let question = format!(
+        "Post checkpoints, with your token, to {}{whose}?",
+        describe(&place)
+    );
+    Ok(if confirm(&question)? {
+        place
+    } else {
+        Place::Local
+    })
+}
+
+fn unasked(project: &Project, yes: bool) -> Result<Place> {
+    let config = project.config()?;
+    let cause = if !yes {
+        "`init` has no terminal to ask on"
+    } else if config.tracker.is_none() && config.suggested != Suggestion::default() {
+        "`--yes` does not accept the destination that a committed file suggests"
+    } else {
+        return Ok(project
+            .services()?
+            .locator
+            .home()?
+            .map_or(Place::Local, Place::Remote));
+    };
+    let hint = format!(
+        "say what you want: `--tracker local|github|gitlab|gitea`, `--client {}`",
+        clients::names().join("|")
+    );
+    Err(Error::new(Kind::Usage, cause, hint))
+}
+
+/// Reads the project once. Delivery checks again, so a failure here only warns.
+fn public_consent(
+    project: &Project,
+    place: &Place,
+    confirm: Option<Confirm<'_>>,
+) -> Result<Option<bool>> {
+    let Place::Remote(remote) = place else {
+        return Ok(None);
+    };
+    let present = project.config()?;
+    let config = Config {
+        tracker: Some(remote.service),
+        project: Some(remote.project.clone()),
+        api_url: Some(remote.api.clone()),
+        ..present.clone()
+    };
+    let is_moving = present
+        .project
+        .as_ref()
+        .is_some_and(|old| !old.eq_ignore_ascii_case(&remote.project))
+        || present
+            .api_url
+            .as_ref()
+            .is_some_and(|old| old.origin() != remote.api.origin());
+    let services = project.services_with(&config);
+    match project.waiting(|| services.trackers.open(place).project()) {
+        Ok(info)
+            if info.visibility == Visibility::Public && (is_moving || !present.allow_public) =>
+        {
+            let warning = format!("anyone can read the issues of {}", describe(place));
+            match confirm {
+                Some(confirm)
+                    if confirm(&format!("Note that {warning}. Post there all the same?"))? =>
+                {
+                    Ok(Some(true))
+                }
+                _ => Err(Error::new(
+                    Kind::Consent,
+                    warning,
+                    "add `--allow-public`, or choose a private project with `--project`",
+                )),
+            }
+        }
+        Ok(_) => Ok(None),
+        Err(error) if error.kind == Kind::Config => Err(error),
+        Err(error) => {
+            project
+                .notices
+                .push(Notice::StepFailed(OptionalStep::CheckProject, error));
+            Ok(None)
+        }
+    }
+}
+
+/// Says so if the choice just written is not the one in force.
+pub fn warn_if_overridden(project: &Project, place: &Place) -> Result<()> {
+    let (root, store_dir) = (project.workspace.root(), project.store.home_dir());
+    let (config, _) = Config::load(&project.env, root, store_dir, &clients::folders())?;
+    if project
+        .services_with(&config)
+        .locator
+        .destination()
+        .ok()
+        .as_ref()
+        != Some(place)
+    {
+        project.notices.push(Notice::OverriddenDestination);
+    }
+    Ok(())
+}
+
+pub fn describe(place: &Place) -> String {
+    match place {
+        Place::Local => place.to_string(),
+        Place::Remote(remote) => format!("{} on {}", remote.project, Site::of(&remote.api)),
+    }
+}

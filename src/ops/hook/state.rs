@@ -1,0 +1,87 @@
+//! What hooks remember about one session between runs.
+//!
+//! All of it can be read from the transcript again, so it is written without waiting
+//! for the disk, and only when it has changed.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::clients::trace::Trace;
+use crate::clients::transcript::TranscriptProgress;
+use crate::error::Result;
+use crate::model::SessionId;
+use crate::store::Store;
+use crate::system::disk::Durability;
+use crate::text::digest;
+
+/// The bytes from which a request is too long for two conversations to begin with it by chance.
+const TELLING_REQUEST: usize = 40;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HookState {
+    pub trace: Trace,
+    pub progress: TranscriptProgress,
+    /// A digest of git's state when the session began.
+    pub git_at_start: Option<u64>,
+    /// Digests of the checkpoint's lines that the model's context holds.
+    pub in_context: BTreeSet<u64>,
+    /// Whether its last event announced a compaction.
+    pub is_compacting: bool,
+    /// Whether a compaction is waiting for its restore.
+    pub is_compacted: bool,
+    /// What was injected last and when, unless another event has come since.
+    pub last_injection: Option<(u64, Timestamp)>,
+    pub reminder: Reminder,
+    /// Until when the end of a turn leaves a tracker alone that did not answer.
+    pub quiet_until: Option<Timestamp>,
+    /// A digest of the last failure that the user was told of, and when.
+    pub last_notice: Option<(u64, Timestamp)>,
+}
+
+/// How far the context has grown since the session last saved.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reminder {
+    pub saved: Option<Timestamp>,
+    pub grown_then: u64,
+    pub is_given: bool,
+}
+
+/// Whether two ids name one conversation, as far as their transcripts tell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TranscriptMatch {
+    Same,
+    /// They begin with the same short request, such as "continue".
+    Alike,
+    Unknown,
+    Different,
+}
+
+fn file(session: &SessionId) -> String {
+    format!("traces/{}.json", digest(session.as_str()))
+}
+
+impl HookState {
+    pub fn load(store: &Store, session: &SessionId) -> Result<Option<Self>> {
+        store.read(&file(session))
+    }
+
+    pub fn transcript_match(&self, other: &Self) -> TranscriptMatch {
+        if self.progress.shares_a_file_with(&other.progress) {
+            return TranscriptMatch::Same;
+        }
+        match self.trace.first_request().zip(other.trace.first_request()) {
+            None => TranscriptMatch::Unknown,
+            Some((ours, theirs)) if ours != theirs => TranscriptMatch::Different,
+            Some((request, _)) if request.len() < TELLING_REQUEST => TranscriptMatch::Alike,
+            Some(_) => TranscriptMatch::Same,
+        }
+    }
+
+    pub fn store(&self, store: &Store, session: &SessionId) -> Result<()> {
+        store.write(&file(session), self, Durability::Cache)
+    }
+}

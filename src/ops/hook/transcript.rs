@@ -1,0 +1,134 @@
+//! Keeps the trace up to date, and reminds the agent to save as its context grows.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::cleaner::StoreCleaner;
+use super::state::Reminder;
+use super::{HookRun, HookState, is_calling};
+use crate::clients::trace::Loss;
+use crate::clients::{Client, Moment, Payload, StartReason};
+use crate::error::{Error, Result};
+use crate::ops::Project;
+use crate::system::clock::Deadline;
+
+/// The most that one run spends on a transcript. The next run reads on.
+const READING: Duration = Duration::from_secs(2);
+
+fn reading_time(deadline: Deadline) -> Deadline {
+    deadline.within(READING.min(deadline.left() / 2))
+}
+
+/// Whether a session has done enough to be given a store in a folder without git.
+///
+/// Hooks at user scope run wherever the user opens a client, perhaps only to ask a question.
+pub(super) fn needs_a_store(project: &Project, client: &dyn Client, payload: &Payload) -> bool {
+    let may_lose_context = matches!(
+        payload.moment,
+        Moment::BeforeCompaction | Moment::Unsure | Moment::Start(StartReason::Compacted)
+    );
+    if may_lose_context || is_calling(payload) {
+        return true;
+    }
+    let HookState {
+        mut trace,
+        mut progress,
+        ..
+    } = HookState::default();
+    if let Some(path) = &payload.transcript {
+        // A transcript that cannot be read shows no work.
+        let _ = progress.read(
+            client,
+            &project.env.path(path),
+            &mut trace,
+            reading_time(project.deadline()),
+        );
+    }
+    let limit = project
+        .config()
+        .map_or(0, |config| config.hooks.remind_tokens);
+    trace.has_edits() || trace.loss().is_some() || (limit > 0 && trace.grown_tokens() >= limit)
+}
+
+impl HookRun<'_> {
+    /// Brings the trace up to date. Returns any new loss of context that the transcript shows.
+    pub(super) fn read_transcript(&mut self) -> Result<Option<Loss>> {
+        let (mut trace, mut progress) = (self.state.trace.clone(), self.state.progress.clone());
+        let path = self
+            .payload
+            .transcript
+            .as_ref()
+            .map(|path| self.project.env.path(path));
+        let deadline = reading_time(self.deadline);
+        if let Some(path) = &path {
+            match progress.read(self.client, path, &mut trace, deadline) {
+                // A client may name its transcript before it writes to it.
+                Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
+                    self.errors.push(Error::io("read", path, &cause))
+                }
+                _ => {}
+            }
+        }
+        if let Some(reply) = self
+            .payload
+            .last_reply
+            .as_ref()
+            .filter(|_| !self.payload.is_subagent)
+        {
+            trace.reply(reply);
+        }
+        if trace != self.state.trace {
+            let cleaner = StoreCleaner::new(
+                self.project.redactor().check()?,
+                self.project.workspace.root(),
+                self.payload.folder.clone(),
+            );
+            trace.seal(&cleaner);
+        }
+        self.state.progress = progress;
+        let before = std::mem::replace(&mut self.state.trace, trace);
+
+        let saved = self.store.session(&self.session)?.last_request;
+        if saved != self.state.reminder.saved {
+            // Growth that may have come after the save counts as after it.
+            let changed = path
+                .and_then(|path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok());
+            let then = if changed > saved {
+                &before
+            } else {
+                &self.state.trace
+            };
+            self.state.reminder = Reminder {
+                saved,
+                grown_then: then.grown_tokens(),
+                is_given: false,
+            };
+        }
+        if self.state.trace.own_commands() != before.own_commands() {
+            self.attempt(HookRun::learn_own_notes);
+        }
+        Ok(self
+            .state
+            .trace
+            .loss()
+            .filter(|&loss| Some(loss) != before.loss()))
+    }
+
+    pub(super) fn remind(&mut self) -> Option<String> {
+        let limit = self.config.map_or(0, |config| config.hooks.remind_tokens);
+        let reminder = &mut self.state.reminder;
+        let grown = self
+            .state
+            .trace
+            .grown_tokens()
+            .saturating_sub(reminder.grown_then);
+        if limit == 0 || grown < limit || std::mem::replace(&mut reminder.is_given, true) {
+            return None;
+        }
+        Some(format!(
+            "The context has grown by {grown} tokens with no new notes. At the next pause, save a checkpoint: \
+             use the checkpoint skill, or `ckpt-issue save \"next step\" --done … --decision …`."
+        ))
+    }
+}

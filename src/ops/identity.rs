@@ -1,0 +1,157 @@
+//! Works out the session's id.
+
+use std::path::Path;
+
+use super::Project;
+use crate::clients;
+use crate::error::{Error, Kind, Result};
+use crate::model::SessionId;
+use crate::store::LiveSessions;
+
+/// Names the session, in the place of any id that a client gives it.
+pub const VARIABLE: &str = "CKPT_ISSUE_SESSION";
+
+/// Folders that unrelated work passes through, so their names tell no session from another.
+const GENERIC: [&str; 10] = [
+    "tmp",
+    "temp",
+    "var",
+    "home",
+    "users",
+    "root",
+    "desktop",
+    "documents",
+    "downloads",
+    "mnt",
+];
+
+impl Project {
+    /// Returns the session that this caller acts as.
+    pub(super) fn session(&self) -> Result<SessionId> {
+        if let Some(id) = &self.options.session {
+            return parse_id(id);
+        }
+        let live = || {
+            let mut markers = clients::ALL
+                .iter()
+                .filter_map(|client| client.profile().shell_marker);
+            let is_announced = markers.any(|name| self.env.var_os(name).is_some());
+            let sessions = LiveSessions::load(&self.store, self.workspace.root()).ok()?;
+            sessions.caller(is_announced, self.effects.clock.now())
+        };
+        let variable = |name: &str| self.env.var(name).map(str::to_owned);
+        identify(
+            variable,
+            live,
+            &self.workspace.distinct_root(),
+            self.env.home(),
+        )
+    }
+
+    /// Returns the session of a command that is given no id, and finds no live one.
+    pub(super) fn folder_session(&self) -> Option<SessionId> {
+        identify(
+            |_| None,
+            || None,
+            &self.workspace.distinct_root(),
+            self.env.home(),
+        )
+        .ok()
+    }
+}
+
+/// Returns the first id that exists, when no flag or hook payload gave one.
+///
+/// `live` gives the only session that hooks registered in this work tree.
+fn identify(
+    variable: impl Fn(&str) -> Option<String>,
+    live: impl FnOnce() -> Option<SessionId>,
+    work_tree: &Path,
+    home: Option<&Path>,
+) -> Result<SessionId> {
+    let of_clients = clients::ALL
+        .iter()
+        .flat_map(|client| client.profile().session_variables);
+    let mut names = std::iter::once(&VARIABLE).chain(of_clients);
+    if let Some(id) = names.find_map(|name| variable(name).filter(|id| !id.trim().is_empty())) {
+        return parse_id(&id);
+    }
+    // The home folder's name is the user's, which is not ours to post.
+    let folder = Some(work_tree).filter(|&folder| Some(folder) != home);
+    live().or_else(|| slug(folder?)).ok_or_else(|| {
+        Error::new(
+            Kind::Usage,
+            format!("the folder {} does not name a session", work_tree.display()),
+            "name the session with `--session ID`, or set CKPT_ISSUE_SESSION",
+        )
+    })
+}
+
+/// Checks an id that a user gave.
+fn parse_id(id: &str) -> Result<SessionId> {
+    SessionId::parse(id).ok_or_else(|| {
+        Error::new(
+            Kind::Usage,
+            "the session id is not valid",
+            "give one line of 1 to 200 characters",
+        )
+    })
+}
+
+fn slug(folder: &Path) -> Option<SessionId> {
+    let name = folder.file_name()?.to_string_lossy().to_lowercase();
+    let words: Vec<_> = name
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let slug: String = words.join("-").chars().take(200).collect();
+    SessionId::parse(&slug).filter(|_| !GENERIC.contains(&slug.as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn id(variables: &[(&str, &str)], live: Option<&str>, folder: &str) -> Result<String> {
+        let variable = |name: &str| {
+            variables
+                .iter()
+                .find(|(key, _)| *key == name)
+                .map(|(_, value)| (*value).to_owned())
+        };
+        let live = || live.and_then(SessionId::parse);
+        identify(
+            variable,
+            live,
+            Path::new(folder),
+            Some(Path::new("/home/owner")),
+        )
+        .map(|id| id.to_string())
+    }
+
+    #[test]
+    fn the_first_source_that_exists_wins() {
+        let both = [("CODEX_THREAD_ID", "client"), ("CKPT_ISSUE_SESSION", "own")];
+        assert_eq!(id(&both, Some("live"), "/api").unwrap(), "own");
+        assert_eq!(id(&both[..1], Some("live"), "/api").unwrap(), "client");
+        assert_eq!(
+            id(&[("CKPT_ISSUE_SESSION", "")], Some("live"), "/api").unwrap(),
+            "live"
+        );
+        assert_eq!(
+            id(&[], None, "/src/My Café_API.v2").unwrap(),
+            "my-café-api-v2"
+        );
+    }
+
+    #[test]
+    fn a_generic_folder_names_no_session() {
+        for folder in ["/", "/tmp", "/home/owner", "/x/Downloads", "/x/--"] {
+            assert_eq!(
+                id(&[], None, folder).unwrap_err().kind,
+                Kind::Usage,
+                "{folder}"
+            );
+        }
+    }
+}

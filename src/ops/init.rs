@@ -1,0 +1,166 @@
+//! `init`: writes the destination, and installs or removes a client's hooks and skills.
+//!
+//! Every change is worked out before any is made, so a refusal changes no file.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{Outcome, Project, destination};
+use crate::clients::install::{FileEdit, Installer, Program};
+use crate::clients::{Client, InstallScope};
+use crate::config::{self, DestinationChoice};
+use crate::error::{Error, Kind, Result};
+use crate::model::Notice;
+use crate::system::disk::{self, Durability};
+
+#[derive(Debug, Default)]
+pub struct InitInput {
+    /// From [`Project::choose_destination`]. Without it, the destination stays as it is.
+    pub destination: Option<DestinationChoice>,
+    pub clients: Vec<&'static dyn Client>,
+    /// Whether the hooks are for all of the user's projects.
+    pub for_user: bool,
+    pub uninstall: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct InitReport {
+    pub dry_run: bool,
+    pub destination: Option<String>,
+    pub files: Vec<ChangedFile>,
+    /// What the user must still do.
+    pub next: Vec<String>,
+    /// Each client's command and its events.
+    #[serde(skip)]
+    pub hooks: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ChangedFile {
+    /// `write` or `remove`.
+    pub action: &'static str,
+    pub path: String,
+    /// The path from the work tree's root, if it is in there.
+    #[serde(skip)]
+    pub shown: String,
+}
+
+impl Project {
+    pub fn init(&self, input: &InitInput) -> Outcome<InitReport> {
+        self.outcome(|| {
+            let choice = input.destination.as_ref();
+            let mut report = InitReport {
+                dry_run: input.dry_run,
+                destination: choice.map(|choice| destination::describe(&choice.place)),
+                ..InitReport::default()
+            };
+            let config_file = self.store.home_dir().join(config::FILE);
+            let config = match choice {
+                Some(choice) => config::rewrite(self.store.home_dir(), choice)?,
+                None => None,
+            };
+            let edits = if input.clients.is_empty() {
+                Vec::new()
+            } else {
+                plan_clients(self, input, &mut report)?
+            };
+
+            let changed = |path: &Path, exists: bool| ChangedFile {
+                action: if exists { "write" } else { "remove" },
+                path: path.to_string_lossy().into_owned(),
+                shown: self.shown(path),
+            };
+            report
+                .files
+                .extend(config.iter().map(|_| changed(&config_file, true)));
+            report.files.extend(
+                edits
+                    .iter()
+                    .map(|edit| changed(&edit.path, edit.new.is_some())),
+            );
+            if input.dry_run {
+                return Ok(report);
+            }
+            if let Some(text) = config {
+                self.store.prepare()?;
+                disk::write(&config_file, text.as_bytes(), Durability::Durable)?;
+            }
+            edits.iter().try_for_each(FileEdit::apply)?;
+            if let Some(choice) = choice {
+                destination::warn_if_overridden(self, &choice.place)?;
+            }
+            Ok(report)
+        })
+    }
+}
+
+/// Returns the edits to the clients' files, and adds the hooks and next steps to `report`.
+fn plan_clients(
+    project: &Project,
+    input: &InitInput,
+    report: &mut InitReport,
+) -> Result<Vec<FileEdit>> {
+    let (env, root) = (&*project.env, project.workspace.root());
+    let program = &Program::current(env)?;
+    let scope = match (input.for_user, env.home()) {
+        (false, _) => InstallScope::Project(root),
+        (true, Some(home)) => InstallScope::User(home),
+        (true, None) => {
+            let hint = "set HOME, or use `--scope project`";
+            return Err(Error::new(Kind::Usage, "there is no home folder", hint));
+        }
+    };
+    let installer = |client, scope| Installer {
+        client,
+        scope,
+        program,
+        env,
+    };
+    let mut edits = Vec::new();
+    for &client in &input.clients {
+        let installer = installer(client, scope);
+        let plan = if input.uninstall {
+            installer.uninstall()
+        } else {
+            installer.install()
+        }?;
+        project
+            .notices
+            .extend(plan.warnings.into_iter().map(Notice::ClientFile));
+        edits.extend(plan.edits);
+        if !input.uninstall {
+            let profile = client.profile();
+            let events: Vec<_> = profile.events.iter().map(|event| event.name).collect();
+            let command = program.hook_command(client, scope);
+            report
+                .hooks
+                .push(format!("`{command}` at {}", events.join(", ")));
+            report.next.extend(
+                profile
+                    .approval
+                    .map(|step| format!("{}: {step}", profile.title)),
+            );
+        }
+    }
+    if input.uninstall
+        && !input.for_user
+        && let Some(home) = env.home().filter(|home| *home != root)
+    {
+        let is_left = |&client| {
+            let plan = installer(client, InstallScope::User(home)).uninstall();
+            plan.is_ok_and(|plan| !plan.edits.is_empty())
+        };
+        if input.clients.iter().any(is_left) {
+            let step = "the hooks for all your projects stay; add `--scope user` to remove them";
+            report.next.push(step.to_owned());
+        }
+    }
+    if !input.uninstall && !program.on_path {
+        let step =
+            "put `ckpt-issue` on PATH, as RESUME lines use that name; the hooks use its whole path";
+        report.next.push(step.to_owned());
+    }
+    Ok(edits)
+}

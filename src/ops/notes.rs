@@ -1,0 +1,158 @@
+//! What a user gives to a save, and how it becomes a delta.
+
+use std::path::{Path, PathBuf};
+
+use super::Project;
+use crate::error::{Error, Kind, Result};
+use crate::format::state::StateFormat;
+use crate::format::{body, parse_notes, plan};
+use crate::model::{Delta, Notice, Section, progress};
+use crate::text::MAX_INPUT;
+
+#[derive(Debug, Clone, Default)]
+pub struct Notes {
+    pub items: Vec<(Section, String)>,
+    /// The step in hand.
+    pub current: Option<String>,
+    pub phase: Option<String>,
+    pub plan: Option<TextFile>,
+    pub tdd_phase: Option<String>,
+    /// The names of sections to empty first.
+    pub clear: Vec<String>,
+    pub title: Option<String>,
+    pub summary: Option<String>,
+    /// More notes, as markdown, YAML or JSON.
+    pub from: Option<TextFile>,
+}
+
+/// A file that the front end has read.
+#[derive(Debug, Clone)]
+pub struct TextFile {
+    /// As the user wrote it; `-` is stdin.
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Notes {
+    /// Returns the delta, and how many secrets were masked already. It is not redacted yet.
+    pub(super) fn delta(&self, project: &Project) -> Result<(Delta, usize)> {
+        let mut delta = Delta {
+            title: self.title.clone(),
+            summary: self.summary.clone(),
+            ..Delta::default()
+        };
+        for (section, item) in &self.items {
+            match section {
+                Section::Files | Section::Read => delta.push(*section, &from_root(project, item)),
+                _ => delta.push(*section, item),
+            }
+        }
+        let secrets = self.add_progress(project, &mut delta);
+        for name in &self.clear {
+            clear(&mut delta, name)?;
+        }
+        if let Some(file) = &self.from {
+            delta.extend(read_notes(project, file)?);
+        }
+        // The body takes only the start of a very long summary.
+        if let Some(summary) = delta.summary.clone()
+            && summary.chars().count() > body::MAX_SUMMARY
+        {
+            delta.push(Section::Context, &summary);
+        }
+        if delta.texts_mut().map(|text| text.len()).sum::<usize>() > MAX_INPUT {
+            return Err(Error::new(
+                Kind::Usage,
+                "the notes are larger than 4 MiB",
+                "save a summary, and point to a file with `--read PATH`",
+            ));
+        }
+        Ok((delta, secrets))
+    }
+
+    /// Returns how many secrets the plan held.
+    fn add_progress(&self, project: &Project, delta: &mut Delta) -> usize {
+        let line =
+            |label, text: &Option<String>| text.as_ref().map(|text| progress::line(label, text));
+        let mut secrets = 0;
+        let plan = self.plan.as_ref().map(|file| {
+            // Its lines are about to be cut, and a secret that is cut is no longer recognised.
+            let masked = project.redactor().mask(&file.text);
+            secrets = masked.secrets;
+            plan::describe(
+                &from_root(project, &file.path.to_string_lossy()),
+                &masked.text,
+            )
+        });
+        let items = [
+            line(progress::CURRENT, &self.current),
+            line(progress::PHASE, &self.phase),
+            plan,
+            line(progress::TDD, &self.tdd_phase),
+        ];
+        for item in items.iter().flatten() {
+            delta.push(Section::Progress, item);
+        }
+        secrets
+    }
+}
+
+fn clear(delta: &mut Delta, name: &str) -> Result<()> {
+    match Section::named(name).filter(|section| section.is_notes()) {
+        Some(section) => delta.clear.push(section),
+        None if name.eq_ignore_ascii_case("other") => delta.clear_extra = true,
+        None => {
+            let known: Vec<_> = Section::notes().map(Section::key).collect();
+            return Err(Error::new(
+                Kind::Usage,
+                format!("`{name}` is not a section of notes"),
+                format!("use one of {}, other", known.join(", ")),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Rewrites the path that starts `item`, if it is meant from here, to start at the root.
+fn from_root(project: &Project, item: &str) -> String {
+    let path = Path::new(item.split_once(": ").map_or(item, |(path, _)| path));
+    // The last part stays as it is, so that a link keeps its own name.
+    let resolved = || {
+        let folder = dunce::canonicalize(project.env.folder().join(path.parent()?)).ok()?;
+        project.relative(&folder.join(path.file_name()?))
+    };
+    match resolved().filter(|_| {
+        project.env.path(path).is_file() || path.starts_with(".") || path.starts_with("..")
+    }) {
+        Some(resolved) => resolved + &item[path.as_os_str().len()..],
+        None => item.to_owned(),
+    }
+}
+
+fn read_notes(project: &Project, TextFile { path, text }: &TextFile) -> Result<Delta> {
+    let name = if path == Path::new("-") {
+        "stdin".to_owned()
+    } else {
+        path.display().to_string()
+    };
+    let format = StateFormat::of_input(path, text);
+    let (delta, ignored) = match format {
+        Some(format) => format.read(text, &name)?,
+        None => (parse_notes(text), Vec::new()),
+    };
+    project
+        .notices
+        .extend(ignored.into_iter().map(Notice::IgnoredInput));
+    if delta.is_empty() {
+        let hint = match format {
+            Some(_) => "list them under keys such as `progress.next`",
+            None => "list them under headings such as `## Next steps`",
+        };
+        return Err(Error::new(
+            Kind::Usage,
+            format!("{name} holds no notes"),
+            hint,
+        ));
+    }
+    Ok(delta)
+}

@@ -1,0 +1,154 @@
+//! `recall`.
+
+mod report;
+
+use self::report::RecallReport;
+use super::{Outcome, Project, export, traces};
+use crate::engine::{Reader, Recaller, Services, SessionView};
+use crate::error::{Error, Kind, Result};
+use crate::format::recall::{Briefing, Budget};
+use crate::format::state::StateFormat;
+use crate::model::{
+    CheckpointId, IssueRef, Notice, OptionalStep, Place, RecallSource, Recalled, Session, SessionId,
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct RecallInput {
+    /// Without it, the session's issue, or the one last worked on in this branch.
+    pub issue: Option<String>,
+    /// An older checkpoint, in place of the newest.
+    pub checkpoint: Option<CheckpointId>,
+}
+
+impl Project {
+    /// Reads a checkpoint, and makes its issue the target of the session's next save
+    /// unless the session holds another.
+    pub fn recall(&self, input: &RecallInput, budget: Budget) -> Outcome<RecallReport> {
+        self.outcome(|| {
+            let (recalled, session) = recall(self, input)?;
+            let drift = self.workspace.drift(
+                &recalled.checkpoint.snapshot(),
+                self.redactor(),
+                self.deadline(),
+            );
+            Ok(RecallReport::new(
+                &self.briefing(&recalled, session.as_ref(), drift),
+                budget,
+            ))
+        })
+    }
+
+    /// The same, but returns the checkpoint as state, or with no format as its comment.
+    pub fn recall_as(&self, input: &RecallInput, format: Option<StateFormat>) -> Outcome<String> {
+        self.outcome(|| Ok(export::render(self, &recall(self, input)?.0, format)))
+    }
+
+    pub(super) fn briefing<'a>(
+        &self,
+        recalled: &'a Recalled,
+        reader: Option<&'a SessionId>,
+        drift: Vec<String>,
+    ) -> Briefing<'a> {
+        Briefing {
+            recalled,
+            drift,
+            automatic: traces::automatic_lists(
+                &self.store,
+                self.workspace.root(),
+                recalled,
+                reader,
+            ),
+            reader,
+            now: self.effects.clock.now(),
+        }
+    }
+}
+
+/// Returns the checkpoint, and the session that reads it if the folder names one.
+fn recall(project: &Project, input: &RecallInput) -> Result<(Recalled, Option<SessionId>)> {
+    let services = project.services()?;
+    let recaller = Recaller::new(&services);
+    let recalled = project.waiting(|| {
+        if input.issue.is_none()
+            && input.checkpoint.is_none()
+            && let Some(own) = recaller.recall_own(&project.session()?)?
+        {
+            return Ok(own);
+        }
+        let at = find_issue(project, &services, input.issue.as_deref())?;
+        match input.checkpoint {
+            Some(id) => recaller.recall_checkpoint(&at, id),
+            None => recaller.recall(&at),
+        }
+    })?;
+    let session = project.session().ok();
+    if let Some(session) = &session
+        && let Err(error) = remember(&services, session, &recalled)
+    {
+        let step = OptionalStep::RememberIssue(recalled.name.clone());
+        project.notices.push(Notice::StepFailed(step, error));
+    }
+    Ok((recalled, session))
+}
+
+/// Returns the issue that a reading command is about.
+pub(super) fn find_issue(
+    project: &Project,
+    services: &Services<'_>,
+    id: Option<&str>,
+) -> Result<IssueRef> {
+    if let Some(id) = id {
+        return services.locator.resolve(id);
+    }
+    let session = project.session()?;
+    if let Some(target) = SessionView::load(&project.store, &session)?.target()? {
+        return Ok(target.address());
+    }
+    let (reader, branch) = (Reader::new(services), project.workspace.branch());
+    let latest = |place: &Place| reader.latest(place, Some(&session), branch.as_deref());
+    let destination = services.locator.destination()?;
+    let found = match latest(&destination)? {
+        None if destination != Place::Local => latest(&Place::Local)?,
+        found => found,
+    };
+    found.ok_or_else(|| {
+        Error::new(
+            Kind::NotFound,
+            format!("session {session} has no checkpoint, and neither has this branch"),
+            "name an issue from `ckpt-issue list`, or start one with `ckpt-issue save \"next step\"`",
+        )
+    })
+}
+
+/// Makes `recalled` the issue that the session's next save goes to, unless it holds one.
+pub(super) fn remember(
+    services: &Services<'_>,
+    session: &SessionId,
+    recalled: &Recalled,
+) -> Result<()> {
+    let issue = &recalled.issue;
+    let is_foreign = match &recalled.claim {
+        Some(claim) => Reader::new(services)
+            .me(&issue.place)?
+            .is_some_and(|me| me != claim.holder.account),
+        None => false,
+    };
+    let takes_saves = recalled.is_open && recalled.refusal.is_none();
+    let now = services.clock.now();
+    let remember = |record: &mut Session| {
+        if !takes_saves || !record.is_free() || record.state.held() == Some(issue) {
+            return;
+        }
+        let writer = SessionId::parse(&recalled.checkpoint.session);
+        record.follows = writer.filter(|writer| writer != session);
+        record.began.get_or_insert(now);
+        // The journal does not say who holds an issue, so what the tracker said before stands.
+        let is_copy = matches!(recalled.source, RecallSource::Journal(_));
+        if !is_copy || record.state.recalled() != Some(issue) {
+            record.recall(issue.clone(), is_foreign);
+        }
+    };
+    services
+        .store
+        .update_session(session, services.deadline, remember)
+}

@@ -1,0 +1,144 @@
+//! A recall as data.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::format::recall::{Block, Briefing, Budget};
+use crate::model::{Account, CheckpointId, Extra, IssueId, RecallSource, Recalled, Section, Time};
+use crate::ops::list::HolderReport;
+
+/// All that `text` says, as data, and with nothing left out for the budget.
+#[derive(Debug, Serialize)]
+pub struct RecallReport {
+    issue: IssueId,
+    url: Option<String>,
+    title: String,
+    summary: Option<String>,
+    trusted: bool,
+    open: bool,
+    holder: Option<HolderReport>,
+    source: &'static str,
+    /// Why the tracker did not answer.
+    unreachable: Option<String>,
+    undelivered: usize,
+    refusal: Option<String>,
+    newer: usize,
+    edited: bool,
+    drift: Vec<String>,
+    automatic: Vec<AutomaticList>,
+    comments: Vec<CommentReport>,
+    ignored: usize,
+    omitted: BTreeMap<Section, usize>,
+    checkpoint: CheckpointReport,
+    #[serde(skip)]
+    pub text: String,
+}
+
+#[derive(Debug, Serialize)]
+struct AutomaticList {
+    heading: String,
+    items: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct CommentReport {
+    author: Option<Account>,
+    time: Timestamp,
+    body: String,
+}
+
+#[derive(Debug, Serialize)]
+struct CheckpointReport {
+    id: CheckpointId,
+    session: String,
+    branch: String,
+    time: Option<Time>,
+    automatic: bool,
+    #[serde(flatten)]
+    sections: BTreeMap<Section, Vec<String>>,
+    other: Vec<Extra>,
+    /// When each section was written, if that was before this checkpoint.
+    written: BTreeMap<Section, Time>,
+}
+
+impl RecallReport {
+    pub(super) fn new(briefing: &Briefing<'_>, budget: Budget) -> Self {
+        let recalled = briefing.recalled;
+        let omitted =
+            Section::all().map(|section| (section, recalled.checkpoint.part(section).omitted));
+        let comments = recalled.comments.iter().map(|comment| CommentReport {
+            author: comment.author.clone(),
+            time: comment.created,
+            body: comment.body.clone(),
+        });
+        Self {
+            issue: recalled.issue.id.clone(),
+            url: recalled.url.clone(),
+            title: recalled.title.clone(),
+            summary: recalled.summary.clone(),
+            trusted: recalled.is_trusted,
+            open: recalled.is_open,
+            // A recall reads only the recent comments, which may not show when the claim began.
+            holder: recalled.claim.as_ref().map(|claim| HolderReport {
+                since: None,
+                ..HolderReport::new(claim, briefing.now)
+            }),
+            source: recalled.source.key(),
+            unreachable: match &recalled.source {
+                RecallSource::Journal(why) => why.clone(),
+                _ => None,
+            },
+            undelivered: recalled.undelivered,
+            refusal: recalled.refusal.clone(),
+            newer: recalled.newer,
+            edited: recalled.is_edited,
+            drift: briefing.drift.clone(),
+            automatic: briefing.automatic.iter().map(AutomaticList::new).collect(),
+            comments: comments.collect(),
+            ignored: recalled.untrusted + recalled.void,
+            omitted: omitted.filter(|(_, count)| *count > 0).collect(),
+            checkpoint: CheckpointReport::new(recalled),
+            text: briefing.text(budget),
+        }
+    }
+}
+
+impl AutomaticList {
+    fn new(list: &Block) -> Self {
+        let items = list
+            .lines
+            .iter()
+            .map(|line| line.strip_prefix("- ").unwrap_or(line).to_owned());
+        Self {
+            heading: list.title.clone(),
+            items: items.collect(),
+        }
+    }
+}
+
+impl CheckpointReport {
+    fn new(
+        Recalled {
+            id,
+            checkpoint,
+            is_automatic,
+            ..
+        }: &Recalled,
+    ) -> Self {
+        let written = |section| Some((section, checkpoint.part(section).since?));
+        Self {
+            id: *id,
+            session: checkpoint.session.clone(),
+            branch: checkpoint.branch.clone(),
+            time: checkpoint.time,
+            automatic: *is_automatic,
+            sections: Section::all()
+                .map(|section| (section, checkpoint.items(section).to_vec()))
+                .collect(),
+            other: checkpoint.extra.clone(),
+            written: Section::all().filter_map(written).collect(),
+        }
+    }
+}

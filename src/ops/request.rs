@@ -1,0 +1,94 @@
+//! Builds the request of every save, claim and release, a hook's too.
+
+use std::path::{Path, PathBuf};
+
+use super::Project;
+use crate::error::Result;
+use crate::model::{
+    CheckpointId, Delta, Event, Notice, Observation, OptionalStep, Section, SessionId, Snapshot,
+    Time,
+};
+use crate::store::{Given, Request};
+
+impl Project {
+    /// Returns a redacted request for the session's own issue, and how many secrets it held.
+    /// `exports` are files that this save writes, besides those in the settings.
+    pub(super) fn request(
+        &self,
+        session: &SessionId,
+        event: Event,
+        delta: Delta,
+        exports: &[PathBuf],
+    ) -> Result<(Request, usize)> {
+        let mut seen = self.bare_observation(session);
+        if event.is_checkpoint() {
+            let deadline = self.deadline();
+            let deadline = deadline.within(deadline.left() / 2);
+            // If git fails, the notes matter more: the checkpoint says that its state is unknown.
+            seen.git = (self.effects.snapshot)(&self.workspace, deadline).unwrap_or_else(|error| {
+                self.notices
+                    .push(Notice::StepFailed(OptionalStep::RecordGit, error));
+                Snapshot {
+                    branch: self.workspace.branch(),
+                    remark: Some("git did not answer".to_owned()),
+                    ..Snapshot::default()
+                }
+            });
+            if !delta.items(Section::Progress).is_empty()
+                || self.store.session(session)?.reports_progress
+            {
+                seen.lines = self.workspace.line_counts(deadline);
+            }
+            seen.own_paths = own_paths(self, exports);
+        } else {
+            seen.git.branch = self.workspace.branch();
+        }
+        let (delta, in_notes) = self.redactor().redact_and_count(delta)?;
+        let (seen, in_git) = self.redactor().redact_and_count(seen)?;
+        let request = Request {
+            id: CheckpointId::random(),
+            event,
+            given: Given::default(),
+            delta,
+            seen,
+            takeover: false,
+            automatic: false,
+            ended: false,
+        };
+        Ok((request, in_notes + in_git))
+    }
+
+    /// Returns who is saving and when, with nothing from git.
+    pub(super) fn bare_observation(&self, session: &SessionId) -> Observation {
+        Observation {
+            session: session.clone(),
+            time: Time::from(&self.effects.clock.local()),
+            git: Snapshot::default(),
+            lines: None,
+            own_paths: Vec::new(),
+        }
+    }
+}
+
+/// Returns how the paths that saves write start in `git status`.
+fn own_paths(project: &Project, exports: &[PathBuf]) -> Vec<String> {
+    let config = project.config().ok();
+    let folder = config.and_then(|config| project.relative(config.local_dir.as_ref()?));
+    let start_of = |export: &Path| {
+        let folder = dunce::canonicalize(project.env.folder()).ok()?;
+        let path = project.relative(&folder.join(export))?;
+        path.split("{time}")
+            .next()
+            .filter(|start| !start.is_empty())
+            .map(str::to_owned)
+    };
+    let exports = config
+        .iter()
+        .flat_map(|config| &config.export)
+        .chain(exports);
+    let folder = folder.map(|folder| folder + "/");
+    folder
+        .into_iter()
+        .chain(exports.filter_map(|export| start_of(export)))
+        .collect()
+}

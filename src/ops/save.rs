@@ -1,0 +1,276 @@
+//! `save` and `complete`.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{Notes, Outcome, Project, commit, export, traces};
+use crate::engine::{Delivery, Outbox, Saved, Services, keep_as_given};
+use crate::error::{Error, Kind, Result};
+use crate::format::recall::{Budget, estimate_tokens};
+use crate::format::{Templates, resume_command};
+use crate::lint::{Levels, advice};
+use crate::model::{
+    CheckpointId, Delta, Event, IssueArg, IssueId, Notice, Recalled, Section, SessionId, apply,
+};
+use crate::store::{Given, Request};
+use crate::tracker::storable_id;
+
+#[derive(Debug, Clone)]
+pub struct SaveInput {
+    /// The id of the new checkpoint.
+    pub id: CheckpointId,
+    pub notes: Notes,
+    pub issue: IssueArg,
+    /// Whether it is the last checkpoint, which closes the issue.
+    pub completes: bool,
+    pub takeover: bool,
+    /// Issues that the session has opened.
+    pub created: Vec<String>,
+    /// Whether to commit first.
+    pub commit: bool,
+    pub commit_message: Option<String>,
+    /// Files to write the checkpoint to, besides those in the settings.
+    pub export: Vec<PathBuf>,
+}
+
+impl Default for SaveInput {
+    fn default() -> Self {
+        Self {
+            id: CheckpointId::random(),
+            notes: Notes::default(),
+            issue: IssueArg::Own,
+            completes: false,
+            takeover: false,
+            created: Vec::new(),
+            commit: false,
+            commit_message: None,
+            export: Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct SaveReport {
+    pub checkpoint: CheckpointId,
+    pub issue: IssueId,
+    pub url: Option<String>,
+    pub session: SessionId,
+    pub delivery: Delivery,
+    pub resume: String,
+    pub resume_tokens: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// What `recall` would now show.
+    #[serde(skip)]
+    pub recalled: Option<Recalled>,
+    /// Why the commit or an export failed. The checkpoint is saved all the same.
+    #[serde(skip)]
+    pub failure: Option<Error>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Preview {
+    pub comment: String,
+}
+
+impl Project {
+    /// Appends a checkpoint. A tracker that is out of reach is no error.
+    ///
+    /// After any error but a mistake in `input` itself, the notes are either in the outbox
+    /// or handed back in [`Notice::UnsavedNotes`].
+    pub fn save(&self, input: &SaveInput) -> Outcome<SaveReport> {
+        self.outcome(|| {
+            let session = self.session()?;
+            let (delta, secrets) = input.notes.delta(self)?;
+            let mut unstaged = None;
+            let mut attempt = || {
+                let services = self.services();
+                let (request, more_secrets) =
+                    request(self, services.as_ref().ok(), &session, delta.clone(), input)?;
+                unstaged = Some(request.clone());
+                let services = services?;
+                let outbox = Outbox::new(&services);
+                let staged = outbox.stage(request.clone())?;
+                unstaged = None;
+                let (saved, commit) = if input.commit {
+                    commit::finish(self, &services, staged, &request, input)?
+                } else {
+                    (self.waiting(|| outbox.finish(staged))?, Ok(None))
+                };
+                advise(&services, &saved, secrets + more_secrets, input);
+                Ok(report(self, &services, &session, saved, commit, input))
+            };
+            attempt().map_err(|error| {
+                keep_or_hand_back(self, &session, delta, input.id, unstaged, error)
+            })
+        })
+    }
+
+    /// Returns the comment that a save would post, and writes nothing.
+    pub fn preview(&self, input: &SaveInput) -> Outcome<Preview> {
+        self.outcome(|| {
+            let session = self.session()?;
+            let (delta, _) = input.notes.delta(self)?;
+            let services = self.services()?;
+            let (request, _) = request(self, Some(&services), &session, delta, input)?;
+            let comment = self.waiting(|| Outbox::new(&services).preview(request))?;
+            Ok(Preview { comment })
+        })
+    }
+}
+
+/// `services` is `None` if the config is broken.
+fn request(
+    project: &Project,
+    services: Option<&Services<'_>>,
+    session: &SessionId,
+    delta: Delta,
+    input: &SaveInput,
+) -> Result<(Request, usize)> {
+    let mut given = Given {
+        issue: match &input.issue {
+            IssueArg::Named(id) => IssueArg::Named(storable_id(id)?),
+            other => other.clone(),
+        },
+        created: services
+            .map(|services| traces::created_issues(services, session))
+            .unwrap_or_default(),
+    };
+    for id in &input.created {
+        given.created.push(storable_id(id)?);
+    }
+    let event = if input.completes {
+        Event::Complete
+    } else {
+        Event::Checkpoint
+    };
+    let (request, secrets) = project.request(session, event, delta, &input.export)?;
+    Ok((
+        Request {
+            id: input.id,
+            given,
+            takeover: input.takeover,
+            ..request
+        },
+        secrets,
+    ))
+}
+
+/// The one way out of a failed save. `unstaged` is its request, if that never got to the outbox.
+fn keep_or_hand_back(
+    project: &Project,
+    session: &SessionId,
+    delta: Delta,
+    id: CheckpointId,
+    unstaged: Option<Request>,
+    error: Error,
+) -> Error {
+    // The command was mistyped, and the user is about to type it again.
+    let is_mistake = error.kind == Kind::Usage;
+    // With no notes, a request still matters if it closes or changes the issue, and can do so later.
+    let is_worth_keeping = |request: &Request| {
+        let moves_on = request.event == Event::Complete || request.given.issue != IssueArg::Own;
+        !delta.is_empty() || (moves_on && (error.kind == Kind::Config || error.kind.is_transient()))
+    };
+    let failure = match unstaged.filter(|request| !is_mistake && is_worth_keeping(request)) {
+        Some(request) => keep_as_given(&project.store, request, &error).err(),
+        None => None,
+    };
+    let pending = project.store.outbox(Some(session)).unwrap_or_default();
+    if let Some(entry) = pending.iter().find(|entry| entry.id == id) {
+        let kept = if entry.is_expendable() {
+            "the request is kept"
+        } else {
+            "your notes are kept"
+        };
+        return Error {
+            hint: format!("{kept}; {}", error.hint),
+            ..error
+        };
+    }
+    if !is_mistake && !delta.is_empty() {
+        project
+            .notices
+            .push(Notice::UnsavedNotes(as_markdown(project, session, delta)));
+    }
+    failure.unwrap_or(error)
+}
+
+/// Returns notes in the form that `save --from` reads.
+fn as_markdown(project: &Project, session: &SessionId, mut delta: Delta) -> String {
+    // Markdown notes have no place for a title or a summary.
+    for text in [delta.title.take(), delta.summary.take()]
+        .into_iter()
+        .flatten()
+    {
+        delta.push(Section::Context, &text);
+    }
+    project.redactor().mask_all(&mut delta);
+    let (checkpoint, _) = apply(None, &delta, &project.bare_observation(session));
+    let comment = Templates::whole(&checkpoint, "", None);
+    comment[comment.find("### ").unwrap_or(0)..].to_owned()
+}
+
+fn advise(services: &Services<'_>, saved: &Saved, secrets: usize, input: &SaveInput) {
+    let notices = services.notices;
+    if let Delivery::Queued(Some(reason)) = &saved.delivery {
+        notices.push(Notice::CheckpointQueued(reason.clone()));
+    }
+    if secrets > 0 {
+        notices.push(Notice::Masked(secrets));
+    }
+    if let Some(recalled) = saved.recalled.as_ref().filter(|_| !input.completes) {
+        // A mistake in `[lint.rules]` is for `lint` to report.
+        let (levels, _) = Levels::read(&services.config.lint_rules).unwrap_or_default();
+        let steps = recalled.checkpoint.items(Section::Next);
+        let lines = advice(steps, recalled.summary.as_deref(), &levels);
+        notices.extend(lines.into_iter().map(Notice::Advice));
+    }
+    notices.extend(saved.passed_over.iter().cloned().map(Notice::PassedOver));
+}
+
+/// Writes the exports, and sums the save up. `commit` is the hash, if a commit was made.
+fn report(
+    project: &Project,
+    services: &Services<'_>,
+    session: &SessionId,
+    saved: Saved,
+    commit: Result<Option<String>>,
+    input: &SaveInput,
+) -> SaveReport {
+    let Saved {
+        id,
+        delivery,
+        issue,
+        recalled,
+        ..
+    } = saved;
+    let exported = recalled.as_ref().map_or(Ok(()), |recalled| {
+        export::after_save(project, recalled, &input.export)
+    });
+    let failed = |step: &str, error: Error| Error {
+        message: format!("checkpoint {id} is saved, but the {step} failed: {error}"),
+        ..error
+    };
+    let (commit, failure) = match commit {
+        Ok(hash) => (hash, exported.err().map(|error| failed("export", error))),
+        Err(error) => (None, Some(failed("commit", error))),
+    };
+    let cost = |recalled| {
+        let briefing = project.briefing(recalled, Some(session), Vec::new());
+        estimate_tokens(&briefing.text(Budget::DEFAULT))
+    };
+    SaveReport {
+        checkpoint: id,
+        url: recalled.as_ref().and_then(|recalled| recalled.url.clone()),
+        session: session.clone(),
+        delivery,
+        resume: resume_command(&services.locator.name(&issue)),
+        resume_tokens: recalled.as_ref().map_or(0, cost),
+        issue: issue.id,
+        commit,
+        recalled,
+        failure,
+    }
+}

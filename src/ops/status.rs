@@ -1,0 +1,139 @@
+//! `status` and `sync`, the two commands about the outbox.
+
+use serde::Serialize;
+
+use super::{Outcome, Project};
+use crate::config;
+use crate::engine::{Outbox, Recaller, SessionView};
+use crate::error::{Error, Result};
+use crate::model::{CheckpointId, IssueArg, IssueId, Notice, Place, Recalled, SessionId, Time};
+use crate::store::{Entry, Given, Store};
+
+#[derive(Debug, Serialize)]
+pub struct StatusReport {
+    pub session: SessionId,
+    pub tracker: &'static str,
+    pub project: Option<String>,
+    pub issue: Option<IssueId>,
+    pub url: Option<String>,
+    pub checkpoint: Option<CheckpointId>,
+    pub outbox: Vec<QueuedRequest>,
+    #[serde(skip)]
+    pub destination: Place,
+    #[serde(skip)]
+    pub recalled: Option<Recalled>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SyncReport {
+    pub delivered: Vec<DeliveredRequest>,
+    /// What is still queued.
+    pub outbox: Vec<QueuedRequest>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct DeliveredRequest {
+    pub checkpoint: CheckpointId,
+    pub issue: IssueId,
+    pub url: Option<String>,
+    /// The ID that finds the issue from any clone.
+    #[serde(skip)]
+    pub name: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct QueuedRequest {
+    pub checkpoint: CheckpointId,
+    pub session: SessionId,
+    pub issue: String,
+    pub time: Time,
+    /// Why it was not delivered.
+    pub problem: Option<String>,
+    #[serde(skip)]
+    pub hint: Option<String>,
+}
+
+impl Project {
+    /// Makes no request, so it answers when nothing else does.
+    pub fn status(&self) -> Outcome<StatusReport> {
+        self.outcome(|| {
+            let (services, session) = (self.services()?, self.session()?);
+            let destination = services.locator.destination()?;
+            let target = SessionView::load(&self.store, &session)?.target()?;
+            let issue = target
+                .map(|target| self.store.follow_key(&target.address()))
+                .transpose()?;
+            let recalled = match &issue {
+                Some(issue) => Recaller::new(&services).recall_offline(issue)?,
+                None => None,
+            };
+            let remote = match &destination {
+                Place::Local => None,
+                Place::Remote(remote) => Some(remote),
+            };
+            Ok(StatusReport {
+                session,
+                tracker: config::tracker_name(remote.map(|remote| remote.service)),
+                project: remote.map(|remote| remote.project.clone()),
+                url: issue.as_ref().and_then(|issue| services.locator.url(issue)),
+                issue: issue.map(|issue| issue.id),
+                checkpoint: recalled.as_ref().map(|recalled| recalled.id),
+                outbox: queued(&self.store)?,
+                destination,
+                recalled,
+            })
+        })
+    }
+
+    /// Tries every entry of the outbox, those of other sessions and parked ones too.
+    pub fn sync(&self) -> Outcome<SyncReport> {
+        self.outcome(|| {
+            let services = self.services()?;
+            let synced = self.waiting(|| Outbox::new(&services).sync())?;
+            let outbox = queued(&self.store)?;
+            // An error whose entry is still queued is shown with that entry.
+            let is_shown = |error: &Error| {
+                outbox
+                    .iter()
+                    .any(|queued| queued.problem.as_ref() == Some(&error.message))
+            };
+            let dropped = synced.errors.into_iter().filter(|error| !is_shown(error));
+            self.notices.extend(dropped.map(Notice::RequestDropped));
+            let changed = synced
+                .delivered
+                .into_iter()
+                .filter(|delivered| delivered.changed);
+            let delivered = changed.map(|delivered| DeliveredRequest {
+                checkpoint: delivered.id,
+                name: services.locator.name(&delivered.view.issue.at),
+                issue: delivered.view.issue.at.id,
+                url: delivered.view.issue.url,
+            });
+            Ok(SyncReport {
+                delivered: delivered.collect(),
+                outbox,
+            })
+        })
+    }
+}
+
+fn queued(store: &Store) -> Result<Vec<QueuedRequest>> {
+    let report = |entry: Entry| QueuedRequest {
+        checkpoint: entry.id,
+        session: entry.session().clone(),
+        time: entry.seen.time,
+        issue: match entry.given {
+            Some(Given {
+                issue: IssueArg::Named(id),
+                ..
+            }) => id,
+            _ => entry.target.address().id.to_string(),
+        },
+        problem: entry
+            .problem
+            .as_ref()
+            .map(|problem| problem.message.clone()),
+        hint: entry.problem.map(|problem| problem.hint),
+    };
+    Ok(store.outbox(None)?.into_iter().map(report).collect())
+}

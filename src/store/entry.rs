@@ -1,0 +1,211 @@
+//! One request in the outbox: what was asked, where it goes, and how far it has got.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Position;
+use crate::error::Error;
+use crate::model::{
+    CheckpointId, Delta, Event, Heading, IssueArg, IssueId, IssueRef, Marker, Observation, Place,
+    SessionId,
+};
+use crate::redact::Redacted;
+
+/// A session's wish to save, claim, release or complete.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub id: CheckpointId,
+    pub event: Event,
+    pub given: Given,
+    pub delta: Redacted<Delta>,
+    pub seen: Redacted<Observation>,
+    pub takeover: bool,
+    /// Whether a hook is asking. Such saves are rate-limited, and give way to later ones.
+    pub automatic: bool,
+    /// Whether the session ends with it.
+    pub ended: bool,
+}
+
+/// The issues that a request names, in the user's words. Reading them takes a working config.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Given {
+    pub issue: IssueArg,
+    /// Issues that the session says it has opened.
+    pub created: Vec<String>,
+}
+
+/// An issue that is yet to be chosen or created.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Draft {
+    /// Names it in the meantime, and keeps working afterwards.
+    pub key: IssueId,
+    /// The destination at the time of saving.
+    pub place: Place,
+    /// Whether it must be a new issue.
+    pub fresh: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    Issue(IssueRef),
+    Draft(Draft),
+}
+
+impl Target {
+    pub fn new_draft(place: Place, fresh: bool) -> Self {
+        let key = IssueId::random_key();
+        Self::Draft(Draft { key, place, fresh })
+    }
+
+    pub fn place(&self) -> &Place {
+        match self {
+            Self::Issue(issue) => &issue.place,
+            Self::Draft(draft) => &draft.place,
+        }
+    }
+
+    /// Returns the address that `recall` takes for it.
+    pub fn address(&self) -> IssueRef {
+        match self {
+            Self::Issue(issue) => issue.clone(),
+            Self::Draft(draft) => IssueRef::local(draft.key.clone()),
+        }
+    }
+}
+
+/// A write that may have happened. It is on disk before the request is sent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub time: Timestamp,
+    /// When the server must be done with it.
+    pub over: Timestamp,
+    /// Where to start looking for it.
+    pub start: Option<Position>,
+    /// The issue's count of comments before it.
+    pub count: usize,
+    /// The whole checkpoint, if the comment had to leave something out.
+    pub whole: Option<String>,
+}
+
+/// Why an entry is still here.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub message: String,
+    pub hint: String,
+    /// Whether its target will not take it. It then goes wherever the session saves next.
+    pub parked: bool,
+}
+
+impl Problem {
+    pub fn new(error: &Error, parked: bool) -> Self {
+        Self {
+            message: error.message.clone(),
+            hint: error.hint.clone(),
+            parked,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: CheckpointId,
+    pub nonce: u32,
+    pub event: Event,
+    /// What the user named, until that has been looked up. `target` is only a key meanwhile.
+    #[serde(default)]
+    pub given: Option<Given>,
+    pub target: Target,
+    pub delta: Redacted<Delta>,
+    pub seen: Redacted<Observation>,
+    /// Issues that the session says it has just opened.
+    pub created: Vec<IssueId>,
+    pub takeover: bool,
+    pub automatic: bool,
+    pub ended: bool,
+    /// A whole checkpoint from another issue, which this one starts from.
+    pub seed: Option<Redacted<String>>,
+    /// The heading of that other issue. It is used only where the target has none.
+    #[serde(default)]
+    pub heading: Redacted<Heading>,
+    /// The full issue that the target continues.
+    pub continues: Option<IssueRef>,
+    pub attempt: Option<Attempt>,
+    pub problem: Option<Problem>,
+    /// Whether it is being delivered by a later run than the one that saved it.
+    #[serde(skip)]
+    pub is_late: bool,
+    /// Whether a `complete` is waiting behind it, so that a closed issue may take it too.
+    #[serde(skip)]
+    pub is_finishing: bool,
+    /// Its name in the outbox, once it is there.
+    #[serde(skip)]
+    pub file: Option<String>,
+}
+
+impl From<Request> for Entry {
+    fn from(request: Request) -> Self {
+        Self {
+            id: request.id,
+            nonce: fastrand::u32(..),
+            event: request.event,
+            target: Target::new_draft(Place::Local, request.given.issue == IssueArg::New),
+            given: Some(request.given),
+            delta: request.delta,
+            seen: request.seen,
+            created: Vec::new(),
+            takeover: request.takeover,
+            automatic: request.automatic,
+            ended: request.ended,
+            seed: None,
+            heading: Redacted::default(),
+            continues: None,
+            attempt: None,
+            problem: None,
+            is_late: false,
+            is_finishing: false,
+            file: None,
+        }
+    }
+}
+
+impl Entry {
+    pub fn session(&self) -> &SessionId {
+        &self.seen.session
+    }
+
+    pub fn marker(&self) -> Marker {
+        Marker {
+            takeover: self.takeover,
+            automatic: self.automatic,
+            late: self.is_late,
+            ended: self.ended,
+            ..Marker::new(
+                self.id,
+                self.nonce,
+                self.event.clone(),
+                self.session().clone(),
+            )
+        }
+    }
+
+    /// Returns the notes that give a new issue its title and first paragraph.
+    pub fn opening(&self) -> Delta {
+        let mut delta = Delta::clone(&self.delta);
+        delta.title = delta.title.or(self.heading.title.clone());
+        delta.summary = delta.summary.or(self.heading.summary.clone());
+        delta
+    }
+
+    /// Whether it has no issue to go to: that refused it, or is not known yet.
+    pub fn is_parked(&self) -> bool {
+        self.given.is_some() || self.problem.as_ref().is_some_and(|problem| problem.parked)
+    }
+
+    /// Whether dropping it would lose nothing that anyone wrote or asked to keep.
+    pub fn is_expendable(&self) -> bool {
+        let is_bare = self.automatic || (self.event != Event::Checkpoint && self.delta.is_empty());
+        is_bare && self.seed.is_none()
+    }
+}
