@@ -38,20 +38,24 @@ pub struct ServerArg {
 impl Auth {
     pub fn run(self, project: &Project, env: &Env, json: bool) -> Result<()> {
         // With nobody at a terminal, nobody will unlock a keyring.
-        let patience = if io::stderr().is_terminal() {
+        let keyring_timeout = if io::stderr().is_terminal() {
             UNLOCKING
         } else {
             Duration::from_secs(5)
         };
         match self {
             Self::Login(ServerArg { host }) => {
-                let stored = project.login(host.as_deref(), |site| read_token(env, site), patience);
+                let stored = project.login(
+                    host.as_deref(),
+                    |site| read_token(env, site),
+                    keyring_timeout,
+                );
                 output::report(&output::notices(stored)?, json, |report| {
                     print("Token stored", report)
                 });
             }
             Self::Logout(ServerArg { host }) => {
-                let report = output::notices(project.logout(host.as_deref(), patience))?;
+                let report = output::notices(project.logout(host.as_deref(), keyring_timeout))?;
                 output::report(&report, json, |report| {
                     if report.removed {
                         output::say(&format!(

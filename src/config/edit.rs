@@ -39,7 +39,8 @@ pub fn rewrite(store_dir: &Path, choice: &DestinationChoice) -> Result<Option<St
     match &choice.place {
         Place::Local => {
             set(&mut document, "tracker", "local");
-            // With their service gone, the next one to be chosen would inherit them.
+            // Remove the old service's settings, or the next service to be chosen would inherit
+            // them.
             for key in ["project", "api_url", "allow_public"] {
                 document.remove(key);
             }

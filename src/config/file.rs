@@ -17,7 +17,8 @@ pub struct File {
     pub trusted: bool,
 }
 
-/// Returns the user's config folder. A relative variable would point into the project, so it is ignored.
+/// Returns the user's config folder. A relative variable would point into the project, so it is
+/// ignored.
 pub fn user_folder(
     variable: &dyn Fn(&str) -> Option<String>,
     home: Option<&Path>,

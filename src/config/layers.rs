@@ -122,7 +122,8 @@ impl Merger {
         let (config, offered) = (&mut self.config, self.offered);
         let other_host = offered.api_url.is_some() && offered.api_url != config.api_url;
         let open = offered.tracker.is_some() || offered.project.is_some() || other_host;
-        // Once the user has chosen, only a host that differs is worth repeating.
+        // Once the user has chosen a tracker, mention the committed suggestion only if it names
+        // another host.
         let worth_saying = if self.chosen {
             other_host && config.tracker.is_some()
         } else {
@@ -168,7 +169,8 @@ fn flags(suggested: &Suggestion) -> String {
     .collect()
 }
 
-/// Says why an untrusted file may not set this. A value of the wrong type is left for `set` to refuse.
+/// Says why an untrusted file may not set this. A value of the wrong type is left for `set` to
+/// refuse.
 fn admit(key: &Key, input: &SettingValue, sources: &Sources) -> std::result::Result<(), String> {
     match key.committed {
         WhenCommitted::Sets => Ok(()),

@@ -1,7 +1,7 @@
 //! Turns a draft into an issue: an existing one that fits, or a new one.
 //!
-//! Lists lag, so they never prove that an issue is absent. Wherever a duplicate
-//! could come of that, the newest issues are fetched by number.
+//! A tracker's lists lag, so they never prove that an issue is absent. Wherever trusting one could
+//! create a duplicate, the newest issues are fetched by number.
 
 use jiff::SignedDuration;
 
@@ -24,7 +24,7 @@ use crate::tracker::{ProjectInfo, Trackers, Visibility};
 const BATCH: u64 = 8;
 const MAX_BATCHES: u64 = 25;
 /// How far apart two first saves of one session can be and still miss each other.
-const TWIN_WINDOW: SignedDuration = SignedDuration::from_secs(60);
+const DUPLICATE_WINDOW: SignedDuration = SignedDuration::from_secs(60);
 
 /// The issue that a draft became.
 pub enum Opened {
@@ -70,8 +70,9 @@ impl<'a> Opener<'a> {
     }
 
     pub fn open(&self, entry: &Entry, draft: &Draft) -> Result<Opened> {
-        // Every session that finds an issue full works out the same key for its continuation.
-        // The lock keeps its first name, which processes of an earlier release also take.
+        // Every session that finds an issue full works out the same key for its continuation, so
+        // they take turns. The lock is called "sequel" because earlier releases take it under that
+        // name.
         let continuation_lock = entry
             .continues
             .as_ref()
@@ -92,7 +93,7 @@ impl<'a> Opener<'a> {
             None => None,
         };
         let opened = match earlier {
-            Some(issue) => self.prefer_twin(issue, entry, draft)?,
+            Some(issue) => self.resolve_duplicate(issue, entry, draft)?,
             None => self.choose_or_create(entry, draft)?,
         };
         if *opened.at() != IssueRef::local(draft.key.clone()) {
@@ -140,7 +141,7 @@ impl<'a> Opener<'a> {
             ));
         }
         let issue = self.create(entry, &place, &draft.key)?;
-        self.prefer_twin(issue, entry, draft)
+        self.resolve_duplicate(issue, entry, draft)
     }
 
     fn choose(
@@ -271,7 +272,8 @@ impl<'a> Opener<'a> {
         Ok(issues.into_iter().find(is_it))
     }
 
-    /// Returns something for each number that is taken: the issue, or `None` for anything else.
+    /// Returns one item for each number in use: the issue, or `None` for a pull request or a
+    /// deleted issue.
     fn fetch_numbers(
         &self,
         place: &Place,
@@ -288,9 +290,12 @@ impl<'a> Opener<'a> {
         fetched.into_iter().flatten().collect()
     }
 
-    /// Two clones can each create an issue for one session before either sees
-    /// the other's. The lower number wins, so both agree without a lock.
-    fn prefer_twin(&self, issue: Issue, entry: &Entry, draft: &Draft) -> Result<Opened> {
+    /// Returns an earlier issue that `issue` duplicates, and closes `issue`. If there is none,
+    /// returns `issue`.
+    ///
+    /// Two clones can each create an issue for one session before either sees the other's. The
+    /// lower number wins, so both agree without a lock.
+    fn resolve_duplicate(&self, issue: Issue, entry: &Entry, draft: &Draft) -> Result<Opened> {
         let is_continuation = entry.continues.is_some();
         let mut end = issue
             .at
@@ -298,7 +303,8 @@ impl<'a> Opener<'a> {
             .number()
             .filter(|_| is_continuation || !draft.fresh)
             .unwrap_or(0);
-        let is_recent = |other: &Issue| issue.created.duration_since(other.created) < TWIN_WINDOW;
+        let is_recent =
+            |other: &Issue| issue.created.duration_since(other.created) < DUPLICATE_WINDOW;
         let mut recent = Vec::new();
         for _ in 0..MAX_BATCHES {
             let start = end.saturating_sub(BATCH).max(1);
@@ -315,16 +321,18 @@ impl<'a> Opener<'a> {
             }
         }
         let is_same = |other: &Issue| body::has_key(&other.body, &draft.key);
-        let is_twin = |other: &Issue| {
+        let may_be_original = |other: &Issue| {
             let is_sessions =
                 !is_continuation && other.open && body::is_opened_by(&other.body, entry.session());
             other.author == issue.author && issue.comments == 0 && (is_sessions || is_same(other))
         };
-        for twin in recent.into_iter().filter(is_twin) {
-            let twin = self.reader.read_listed(twin, &CommentRange::Recent)?;
-            if is_same(&twin.issue) || twin.issue.comments == 0 || twin.is_held_by(entry.session())
+        for original in recent.into_iter().filter(may_be_original) {
+            let original = self.reader.read_listed(original, &CommentRange::Recent)?;
+            if is_same(&original.issue)
+                || original.issue.comments == 0
+                || original.is_held_by(entry.session())
             {
-                let title = Some(format!("Duplicate of issue {}", twin.issue.at.id));
+                let title = Some(format!("Duplicate of issue {}", original.issue.at.id));
                 let close = IssueChange {
                     title,
                     close: true,
@@ -333,7 +341,7 @@ impl<'a> Opener<'a> {
                 self.trackers
                     .open(&issue.at.place)
                     .update_issue(&issue, &close)?;
-                return Ok(Opened::Found(twin.issue.at));
+                return Ok(Opened::Found(original.issue.at));
             }
         }
         Ok(if issue.comments == 0 && issue.open {
@@ -367,7 +375,7 @@ impl<'a> Opener<'a> {
     }
 }
 
-/// Some services refuse a write to a project's old name.
+/// Returns `place` under the project's current name. Some services refuse a write to the old one.
 fn renamed(place: &Place, project: &ProjectInfo) -> Place {
     let mut place = place.clone();
     if let Place::Remote(remote) = &mut place {

@@ -49,7 +49,7 @@ impl<'a> Recaller<'a> {
             Err(error) => return self.recall_without_tracker(&at, error),
         };
         let mut pending = self.pending_for(&[&at, &view.issue.at])?;
-        // An entry whose reply was lost is in both places.
+        // An entry whose reply was lost is both on the issue and in the outbox. Apply it only once.
         pending.retain(|entry| view.thread.find(&entry.marker()).is_none());
         self.copy_to_journal(&view);
         self.assemble(&at, Some(&view), &pending).ok_or_else(|| {

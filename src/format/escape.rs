@@ -1,9 +1,9 @@
 //! Writes users' text as markdown that does nothing, and reads it back exactly.
 //!
-//! Text stays plain where that is safe. A word that a tracker would act on
-//! becomes a code span, padded so that it can be told from the user's own.
-//! Anything else goes in a fence. The markdown parser has the last word: a form
-//! is used only if it parses as inert and reads back as the original.
+//! Text stays plain where that is safe. A word that a tracker would act on becomes a code span,
+//! padded so that it can be told from the user's own. Anything else goes in a fence. The markdown
+//! parser checks the result: a form is used only if it parses as inert and reads back as the
+//! original.
 
 use std::ops::Range;
 
@@ -72,7 +72,8 @@ pub fn line(text: &str) -> String {
     format!("{ticks} {text} {ticks}")
 }
 
-/// Writes an issue's title. It is not markdown, but trackers do scan it for mentions and references.
+/// Writes an issue's title. It is not markdown, but trackers do scan it for mentions and
+/// references.
 pub fn title(text: &str) -> String {
     if !refers(text) && read_line(text) == text {
         text.to_owned()
@@ -81,7 +82,8 @@ pub fn title(text: &str) -> String {
     }
 }
 
-/// Undoes [`line`] and [`title`]. A line that a person wrote as one code span loses its backticks too.
+/// Undoes [`line`] and [`title`]. A line that a person wrote as one code span loses its backticks
+/// too.
 pub fn read_line(source: &str) -> String {
     let source = source.trim();
     // A word in front keeps three backticks from opening a fence.
@@ -226,7 +228,7 @@ fn unwrap_live_words(text: &str) -> String {
 /// Whether `markdown` notifies nobody, runs nothing, hides nothing, and leaves
 /// the sections around it as they are.
 fn is_inert(markdown: &str) -> bool {
-    // The rule shows whether the text leaves a fence open.
+    // Append a horizontal rule. If the text leaves a fence open, the rule is parsed as code.
     let probe = format!("{markdown}\n\n***");
     let parser = parser(&probe);
     let acts_by_line =

@@ -10,7 +10,8 @@ pub const MAX_COMMENT: usize = 65_536;
 const CUT: &str = " … (cut to fit; see `ckpt-issue recall --full` in the clone that saved it)";
 /// What is left of a text that is cut. Escaping can triple it, and it still fits.
 const CUT_TO: usize = 16_000;
-/// A growing section keeps this much of its newest text while others have more to give.
+/// A growing section keeps this much of its newest text while other sections can still be
+/// shortened.
 const RESERVE: usize = 4_000;
 
 /// Removes about `excess` bytes of the least valuable text. Returns `false` if there was none.
@@ -70,7 +71,8 @@ fn shed_items(
     }
 }
 
-/// Drops `bytes` of items, the oldest of a growing section or the last of another. Returns how many.
+/// Drops `bytes` of items, the oldest of a growing section or the last of another. Returns how
+/// many.
 fn drop_items(checkpoint: &mut Checkpoint, section: Section, bytes: usize, keep: usize) -> usize {
     checkpoint.edit(section, |part| {
         let total = part.items.len();

@@ -62,13 +62,15 @@ pub fn parse(comment: &str) -> Parsed {
 
 /// Reads notes written with the comment's headings. What we observe ourselves is left out.
 pub fn parse_notes(markdown: &str) -> Delta {
-    // A heading with a no-break space is none to markdown, and its whole section would be misfiled.
+    // Markdown does not see a heading if a no-break space follows the `#`, so its whole section
+    // would be misfiled.
     let respaced = markdown
         .contains("#\u{a0}")
         .then(|| crate::text::pasted::respace(markdown));
     let parsed = parse(respaced.as_deref().unwrap_or(markdown));
     let mut delta = Delta::of(&parsed.checkpoint);
-    // "Blocked: none" is news. An empty list of anything else only has nothing to add.
+    // "Blocked: none" says that the blockers are resolved. Under most headings, an empty list only
+    // means that there is nothing to add.
     let is_resolved = |section: &Section| {
         parsed.headings.contains(section) && parsed.checkpoint.items(*section).is_empty()
     };
@@ -89,7 +91,8 @@ pub fn parse_notes(markdown: &str) -> Delta {
 
 /// Reads one heading and the blocks under it, or the blocks before the first heading.
 ///
-/// `parent` is the section of notes that is still open, with its heading's depth. Returns the next one.
+/// `parent` is the section of notes that is still open, with its heading's depth. Returns the next
+/// one.
 fn read_run(
     parsed: &mut Parsed,
     text: &str,

@@ -76,7 +76,7 @@ impl Templates {
 
 /// Whether `text` starts as our checkpoints do, and stops before their end.
 ///
-/// A person who rewrites one, or writes their own, ends its last line.
+/// A person who rewrites a checkpoint, or writes their own, ends the last line with a line break.
 pub fn is_cut_short(text: &str) -> bool {
     let start = "RESUME: ckpt-issue recall ";
     if Marker::of(text).is_some() || !text.starts_with(start) {

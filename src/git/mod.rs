@@ -1,9 +1,9 @@
 //! What git knows about the place where the user works.
 //!
-//! libgit2 answers what needs no process: where the repository is, HEAD, the
-//! config and the remote. `git` itself gives the log and the status, because
-//! libgit2 abbreviates hashes differently, runs no filters and cannot read a
-//! sparse index. It also stands in wherever libgit2 cannot open the repository.
+//! libgit2 answers what needs no process: where the repository is, HEAD, the config and the remote.
+//! `git` itself gives the log and the status, because libgit2 abbreviates hashes differently, runs
+//! no filters and cannot read a sparse index. `git` also answers the rest wherever libgit2 cannot
+//! open the repository.
 //!
 //! Only [`Workspace::commit`] writes to the repository or takes a git lock.
 

@@ -50,7 +50,8 @@ impl Workspace {
         })
     }
 
-    /// Returns the work tree's root. Outside git, it is the nearest folder with a store, or else this one.
+    /// Returns the work tree's root. Outside git, it is the nearest folder with a store, or else
+    /// this one.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -179,7 +180,8 @@ impl Workspace {
     }
 }
 
-/// Whether `folder` has a store that work in `dir` belongs to. One in a shared folder or the home is not a project's.
+/// Whether `folder` has a store that work in `dir` belongs to. One in a shared folder or the home
+/// is not a project's.
 fn has_own_store(folder: &Path, dir: &Path) -> bool {
     let Ok(store) = folder.join(WORK_TREE_STORE).symlink_metadata() else {
         return false;

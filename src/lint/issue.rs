@@ -135,7 +135,8 @@ fn closed_but_claimed(claim: &Claim) -> Finding {
     )
 }
 
-/// Takes each issue's holder, and returns a finding, by index, for those whose holder has others.
+/// Takes each issue's holder. Returns a finding, with the issue's index, for each issue whose
+/// holder also holds another.
 pub fn check_sessions(issues: &[(Option<&Holder>, &IssueId)]) -> Vec<(usize, Finding)> {
     let mut by_holder = BTreeMap::<_, Vec<_>>::new();
     for (index, (holder, _)) in issues.iter().enumerate() {

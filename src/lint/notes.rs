@@ -25,7 +25,7 @@ const SUMMARY_SHORTEST: usize = 50;
 const SUMMARY_LONGEST: usize = 400;
 const SUMMARY_SENTENCES: usize = 3;
 
-/// Returns the warnings that `save` gives about weak notes.
+/// Returns the advice that `save` gives about weak notes.
 pub fn advice(steps: &[String], summary: Option<&str>, levels: &Levels) -> Vec<String> {
     (check_next_steps(steps).into_iter())
         .chain(check_summary(summary))

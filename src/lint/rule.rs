@@ -95,7 +95,7 @@ impl Finding {
     }
 }
 
-/// Each rule's level, once the config has had its say.
+/// Each rule's level, after `[lint.rules]` is applied.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Levels(BTreeMap<Rule, Level>);
 

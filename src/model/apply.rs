@@ -64,7 +64,7 @@ impl Delta {
         delta
     }
 
-    /// Returns the delta that adds to `known` what `other` has gathered and it lacks.
+    /// Returns the items of `other`'s growing sections that `known` lacks, as a delta.
     pub fn missing(known: &Checkpoint, other: &Checkpoint) -> Self {
         let mut delta = Self::default();
         for section in Section::notes().filter(|section| section.grows()) {
@@ -210,7 +210,7 @@ fn add_by_key(items: &mut Vec<String>, given: &[String]) {
     }
 }
 
-/// Returns `path` of `path (created): summary`.
+/// Returns an item's key: `path`, for `path (created): summary`.
 fn key_of(item: &str) -> &str {
     let key = item.split_once(": ").map_or(item, |(key, _)| key);
     let actions = [" (created)", " (edited)", " (deleted)"];

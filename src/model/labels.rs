@@ -1,4 +1,4 @@
-//! Shows the claim to people, as labels and an assignee. Nothing reads it back.
+//! Shows the claim to people, as labels and an assignee. They never decide who holds an issue.
 
 use super::{Account, Issue, IssueChange};
 

@@ -185,7 +185,7 @@ impl fmt::Display for Notice {
 }
 
 impl OptionalStep {
-    /// Says what it means that the step failed.
+    /// Says what was left undone because the step failed.
     fn loss(&self) -> String {
         match self {
             Self::RecordGit => "git's state was not recorded".to_owned(),

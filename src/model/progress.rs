@@ -43,8 +43,8 @@ pub(super) fn carry_cycle(old: Option<&str>, new: &str) -> String {
     format!("{new}, cycle {cycle}")
 }
 
-/// Brings the measured lines up to date, in a checkpoint that reports progress.
-/// A figure that the save itself gives, as an imported one does, stands.
+/// Brings the measured lines up to date, in a checkpoint that reports progress. A figure that the
+/// save itself gives, as from an imported state file, is kept.
 pub(super) fn measure(
     next: &mut Checkpoint,
     before: &Checkpoint,

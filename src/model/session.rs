@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{IssueId, IssueRef, Place, SessionId};
 
-/// How a session stands to its issue.
+/// A session's relation to its issue.
 ///
 /// A placeholder is a local issue that hooks opened for a session that had asked for none.
 /// A recall may replace it.
@@ -99,7 +99,7 @@ impl Session {
         self.last_request.is_none() && issue.place == Place::Local
     }
 
-    /// Whether it holds no issue that it would miss.
+    /// Whether it holds no issue, or only a placeholder.
     pub fn is_free(&self) -> bool {
         self.state.held() == self.placeholder()
     }
@@ -144,7 +144,8 @@ impl Session {
         self.state = SessionState::Holding(issue);
     }
 
-    /// A hook's save has reached `at`. It may be older than a recall, which then still counts.
+    /// A hook's save has reached `at`. The session may have recalled another issue since that save
+    /// was made, so a recalled issue stays the target of its next save.
     pub fn hold_automatically(&mut self, at: IssueRef) {
         let is_placeholder = self.is_placeholder(&at);
         match &mut self.state {

@@ -13,7 +13,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Account, CheckpointId, Comment, Event, Holder, IssueId, Marker};
 
-/// How long a holder may be silent before its own account can replace it unasked.
+/// How long a holder may be silent before another session of its account can take the issue without
+/// `--takeover`.
 pub const EXPIRY: SignedDuration = SignedDuration::from_hours(4);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,8 +32,8 @@ impl Claim {
         now.duration_since(self.last_heard) >= EXPIRY
     }
 
-    /// Whether another session of `me` may take the issue without `--takeover`.
-    /// `ended_here` is this clone's own knowledge of the holder.
+    /// Whether another session of `me` may take the issue without `--takeover`. `ended_here` says
+    /// that this clone saw the holder end.
     pub fn yields_to(&self, me: Option<&Account>, ended_here: bool, now: Timestamp) -> bool {
         Some(&self.holder.account) == me && (self.ended || ended_here || self.is_stale(now))
     }
@@ -62,7 +63,8 @@ pub struct Post {
 }
 
 impl Post {
-    /// Returns the marker's id, or one that stands for a hand-written comment.
+    /// Returns the marker's id. A hand-written comment gets one that is derived from its comment
+    /// id.
     pub fn id(&self) -> CheckpointId {
         self.marker.as_ref().map_or_else(
             || CheckpointId::derived_from(&self.comment.id.0),
@@ -102,7 +104,8 @@ pub struct Thread {
 }
 
 impl Thread {
-    /// Folds in the next comment. `is_checkpoint` is asked about the text of one that has no marker.
+    /// Folds in the next comment. `is_checkpoint` is asked about the text of one that has no
+    /// marker.
     pub fn push(
         &mut self,
         comment: Comment,
@@ -166,8 +169,8 @@ impl Thread {
         let Some(Claim { holder, .. }) = &self.claim else {
             return self.continued.is_none();
         };
-        // A writer who had read every earlier marker raced nobody. Believing it
-        // also brings readers back together after a comment has been deleted.
+        // A writer who had read every earlier marker raced nobody. Accepting its comment also makes
+        // all readers agree again after a comment has been deleted.
         let had_read_all =
             marker.saw.is_some() && [self.tip, self.last_marker].contains(&marker.saw);
         holder == writer
@@ -204,7 +207,8 @@ impl Thread {
         let mut next = before(self.posts.len());
         while let Some(index) = next {
             missed.push(index);
-            // A person read whatever was there, and so did whoever wrote after them.
+            // A comment with no marker is hand-written. Assume that its author had read all that
+            // came before, and that the next writer had read it.
             let seen = self.posts[index]
                 .marker
                 .as_ref()
@@ -234,8 +238,9 @@ impl Thread {
             .rposition(|post| post.is_accepted() && post.marker.is_some() && post.id() == id)
     }
 
-    /// Whether the writer of a void `post` held the issue when it last looked.
-    /// A holder does not read its comment back, so it was told that it had saved.
+    /// Whether the writer of a void `post` held the issue when it last read it, and lost it before
+    /// the comment arrived. A holder does not read its comment back, so that writer was told that
+    /// it had saved.
     pub fn was_overtaken(&self, post: &Post) -> bool {
         let Some(Marker {
             saw: Some(saw),
@@ -269,13 +274,15 @@ impl Thread {
             .find(is_it)
     }
 
-    /// Returns what came after the newest checkpoint that an agent or a person
-    /// wrote. One by a hook, or from the outbox, showed nobody the comments before it.
+    /// Returns the posts after the newest checkpoint that an agent or a person wrote. One that a
+    /// hook wrote, or that waited in the outbox, does not count: nobody was shown the comments
+    /// before it.
     pub fn unanswered(&self) -> &[Post] {
         unanswered(&self.posts)
     }
 
-    /// Returns the talk that the checkpoint `id` has taken out of [`unanswered`](Self::unanswered).
+    /// Returns people's comments that were [`unanswered`](Self::unanswered) until the checkpoint
+    /// `id`.
     pub fn answered_by(&self, id: CheckpointId) -> Vec<Comment> {
         let index = self
             .posts

@@ -30,7 +30,7 @@ pub struct LogoutReport {
     pub removed: bool,
 }
 
-/// In each method, `host` defaults to the tracker's or that of `origin`, and `patience` is
+/// In each method, `host` defaults to the tracker's or that of `origin`, and `keyring_timeout` is
 /// how long the keyring may take.
 impl Project {
     /// Checks and stores the token that `read_token` gives for the server of that name.
@@ -38,7 +38,7 @@ impl Project {
         &self,
         host: Option<&str>,
         read_token: impl FnOnce(&str) -> Result<String>,
-        patience: Duration,
+        keyring_timeout: Duration,
     ) -> Outcome<TokenReport> {
         self.outcome(|| {
             let site = site(self, host)?;
@@ -60,16 +60,16 @@ impl Project {
                 }
                 verified => Some(verified?),
             };
-            keyring::set(&site, text.trim().into(), Deadline::after(patience))?;
+            keyring::set(&site, text.trim().into(), Deadline::after(keyring_timeout))?;
             Ok(report(&site, TokenSource::Keyring, account))
         })
     }
 
-    pub fn logout(&self, host: Option<&str>, patience: Duration) -> Outcome<LogoutReport> {
+    pub fn logout(&self, host: Option<&str>, keyring_timeout: Duration) -> Outcome<LogoutReport> {
         self.outcome(|| {
             let site = site(self, host)?;
             need_keyring(self)?;
-            let removed = keyring::delete(&site, Deadline::after(patience))?;
+            let removed = keyring::delete(&site, Deadline::after(keyring_timeout))?;
             Ok(LogoutReport {
                 host: site.to_string(),
                 removed,

@@ -109,7 +109,8 @@ fn parse<T>(
     text.map(read).transpose().map_err(refuse)
 }
 
-/// Offers the present destination, or else the committed suggestion, or else the project of `origin`.
+/// Offers the present destination, or else the committed suggestion, or else the project of
+/// `origin`.
 fn ask(project: &Project, confirm: Confirm<'_>) -> Result<Place> {
     let mut config = project.config()?.clone();
     let suggested = config.suggested.clone();

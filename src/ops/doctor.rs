@@ -242,7 +242,8 @@ fn clients(project: &Project) -> Result<Vec<Check>> {
             .flat_map(check)
             .collect();
         let activity = Activity::load(&project.store, client.profile().name)?;
-        // Hooks that a plugin provides show only by what they did.
+        // A plugin's hooks are in none of the files checked above, so recorded activity is the only
+        // sign of them.
         if !findings.is_empty() || activity != Activity::default() {
             findings.extend(history(project, client, &activity));
         }
@@ -291,7 +292,7 @@ fn history(project: &Project, client: &dyn Client, activity: &Activity) -> Vec<D
     } else {
         Diagnosis::Good(times)
     }];
-    // A failure that a later save has outlived is only history.
+    // Report the last failure only if no hook has saved since.
     if let Some(failure) = activity
         .last_failure
         .as_ref()

@@ -19,7 +19,7 @@ pub fn render(project: &Project, recalled: &Recalled, format: Option<StateFormat
         .file_name()
         .unwrap_or_default()
         .to_string_lossy();
-    // State has no way to mark a stranger's words as such.
+    // A state file cannot mark text as untrusted, so an untrusted summary is left out.
     let task = recalled
         .summary
         .as_deref()
@@ -49,11 +49,12 @@ pub fn after_save(project: &Project, recalled: &Recalled, named: &[PathBuf]) -> 
 fn write(project: &Project, recalled: &Recalled, pattern: &Path) -> Result<()> {
     let text = render(project, recalled, StateFormat::of_path(pattern));
     let path = dated(pattern, recalled);
-    // An equal file keeps its time, so that watchers and `git status` have nothing to do.
+    // Do not rewrite an unchanged file, so that file watchers and `git status` have nothing to do.
     if path.is_file() && disk::read(&path)?.is_some_and(|old| old == text.as_bytes()) {
         return Ok(());
     }
-    // The config's check for links saw `{time}`, not the name that it has become.
+    // The config checked the path for links before `{time}` was filled in, so the final name may
+    // still be a link. Do not write through it.
     if path != pattern && path.is_symlink() {
         disk::remove(&path)?;
     }

@@ -70,7 +70,7 @@ impl Project {
     }
 }
 
-/// Returns how the paths that saves write start in `git status`.
+/// Returns the prefixes, as `git status` prints them, of the paths that saves write.
 fn own_paths(project: &Project, exports: &[PathBuf]) -> Vec<String> {
     let config = project.config().ok();
     let folder = config.and_then(|config| project.relative(config.local_dir.as_ref()?));

@@ -157,7 +157,8 @@ fn request(
     ))
 }
 
-/// The one way out of a failed save. `unstaged` is its request, if that never got to the outbox.
+/// Handles every failed save: keeps its notes in the outbox, or else hands them back in a notice.
+/// `unstaged` is its request, if that never got to the outbox.
 fn keep_or_hand_back(
     project: &Project,
     session: &SessionId,
@@ -168,7 +169,8 @@ fn keep_or_hand_back(
 ) -> Error {
     // The command was mistyped, and the user is about to type it again.
     let is_mistake = error.kind == Kind::Usage;
-    // With no notes, a request still matters if it closes or changes the issue, and can do so later.
+    // With no notes, a request still matters if it closes or changes the issue, and can do so
+    // later.
     let is_worth_keeping = |request: &Request| {
         let moves_on = request.event == Event::Complete || request.given.issue != IssueArg::Own;
         !delta.is_empty() || (moves_on && (error.kind == Kind::Config || error.kind.is_transient()))

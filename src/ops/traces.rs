@@ -23,8 +23,8 @@ fn trace_of(store: &Store, session: &SessionId) -> Trace {
 
 /// Returns what this machine's transcripts show of the work on a recalled issue.
 ///
-/// That is the trace of the session that wrote the checkpoint, after those that it took
-/// over from, and before those that have recalled the issue and not saved to it yet.
+/// It joins the traces of, in order: the sessions that the checkpoint's writer took over from, the
+/// writer, and the sessions that have since recalled or taken the issue.
 pub fn automatic_lists(
     store: &Store,
     work_tree: &Path,

@@ -44,7 +44,7 @@ fn long_flags(text: &str, hits: &mut Vec<Hit>) {
         if start == seen || argument.starts_with('-') {
             continue;
         }
-        // A word that more words follow is a sentence about the flag.
+        // If more words follow the argument, this is probably a sentence about the flag.
         let after = &argument[run(argument, |c| !c.is_whitespace() && c != '`')..];
         let ends = after.is_empty() || after.starts_with(['\n', '`']) || after.starts_with(" -");
         let setting = if ends { Syntax::Field } else { Syntax::Prose };

@@ -24,7 +24,7 @@ use paths::Paths;
 
 pub use redacted::{Redacted, Texts};
 
-/// What stands in for a secret. A bare word means nothing to markdown, YAML or a shell.
+/// The text that replaces a secret. A bare word means nothing to markdown, YAML or a shell.
 pub const MASK: &str = "REDACTED";
 
 /// Masking can expose a boundary that completes another match, so it repeats, this often at most.

@@ -1,4 +1,5 @@
-//! What is masked, and what must stay as typed. Tokens are assembled here so that scanners stay quiet.
+//! What is masked, and what must stay as typed. Tokens are assembled here so that scanners stay
+//! quiet.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -69,7 +69,8 @@ pub fn without<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
 
 /// Whether a variable's value should be masked wherever it appears.
 ///
-/// A short value or a plain word is not: `DB_PASSWORD=postgres` would take that word out of every note.
+/// A short value or a plain word is not: `DB_PASSWORD=postgres` would take that word out of every
+/// note.
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
     let plain = value.bytes().all(|b| b.is_ascii_lowercase()) && value.len() < 12;
     // `TOKEN_FILE` and `SECRET_NAME` say where a secret is; `GITHUB_TOKEN_WORK` is one.
@@ -85,7 +86,8 @@ pub fn is_vocabulary(value: &str) -> bool {
     listed(VOCABULARY, value)
 }
 
-/// Whether `value` stands in for a secret: `$TOKEN`, `{{ key }}`, `<password>`, `****`, `your-key`.
+/// Whether `value` only shows where a secret goes: `$TOKEN`, `{{ key }}`, `<password>`, `****`,
+/// `your-key`.
 pub fn is_placeholder(value: &str) -> bool {
     let variable = |name: &str| {
         let name = &name[..run(name, |c| !"/:\\".contains(c))];

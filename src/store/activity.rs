@@ -15,7 +15,7 @@ use crate::system::disk;
 use crate::system::disk::Durability;
 use crate::text::{one_line, printable};
 
-/// At this size the log replaces its one predecessor.
+/// Above this size the log is renamed to `hooks.log.old`, replacing any older one.
 const MAX_LOG: u64 = 128 * 1024;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

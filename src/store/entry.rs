@@ -11,7 +11,7 @@ use crate::model::{
 };
 use crate::redact::Redacted;
 
-/// A session's wish to save, claim, release or complete.
+/// A session's request to save, claim, release or complete.
 #[derive(Debug, Clone)]
 pub struct Request {
     pub id: CheckpointId,
@@ -20,7 +20,8 @@ pub struct Request {
     pub delta: Redacted<Delta>,
     pub seen: Redacted<Observation>,
     pub takeover: bool,
-    /// Whether a hook is asking. Such saves are rate-limited, and give way to later ones.
+    /// Whether a hook is asking. Such a save is rate-limited, and a later checkpoint may replace it
+    /// in the outbox.
     pub automatic: bool,
     /// Whether the session ends with it.
     pub ended: bool,
@@ -38,7 +39,7 @@ pub struct Given {
 /// An issue that is yet to be chosen or created.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Draft {
-    /// Names it in the meantime, and keeps working afterwards.
+    /// Names the draft until the issue exists, and still leads to the issue afterwards.
     pub key: IssueId,
     /// The destination at the time of saving.
     pub place: Place,
@@ -198,7 +199,8 @@ impl Entry {
         delta
     }
 
-    /// Whether it has no issue to go to: that refused it, or is not known yet.
+    /// Whether it has no issue to go to, because its issue refused it or has not been looked up
+    /// yet.
     pub fn is_parked(&self) -> bool {
         self.given.is_some() || self.problem.as_ref().is_some_and(|problem| problem.parked)
     }

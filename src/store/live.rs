@@ -41,7 +41,7 @@ struct Seen {
     heard: Timestamp,
 }
 
-/// One work tree's sessions, the one last heard from last.
+/// One work tree's sessions, the most recently heard from at the end.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LiveSessions(Vec<Seen>);
 
@@ -56,7 +56,7 @@ impl LiveSessions {
         Ok(store.read(&file(work_tree))?.unwrap_or_default())
     }
 
-    /// Records a session's liveness. Returns whether that was news.
+    /// Records a session's liveness. Returns `false` if the same was recorded within `HEARTBEAT`.
     pub fn mark(
         store: &Store,
         work_tree: &Path,
@@ -92,12 +92,13 @@ impl LiveSessions {
         Ok(true)
     }
 
-    /// Returns every session, ended ones too, the one last heard from first.
+    /// Returns every session, ended ones too, the most recently heard from first.
     pub fn recent(&self) -> impl Iterator<Item = &SessionId> {
         self.0.iter().rev().map(|seen| &seen.session)
     }
 
-    /// Whether `session` may still be at work. One that crashed counts until its claim would expire.
+    /// Whether `session` may still be at work. One that crashed counts until its claim would
+    /// expire.
     pub fn is_live(&self, session: &str, now: Timestamp) -> bool {
         self.live(now).any(|seen| seen.session.as_str() == session)
     }

@@ -129,7 +129,8 @@ impl Store {
         self.root.ends_with(WORK_TREE_STORE) && !self.root.exists()
     }
 
-    /// Makes a store in the work tree hide itself from git. Call it before writing below [`path`](Self::path).
+    /// Makes a store in the work tree hide itself from git. Call it before writing below
+    /// [`path`](Self::path).
     pub fn prepare(&self) -> Result<()> {
         let ignore = self.root.join(".gitignore");
         if self.root.ends_with(WORK_TREE_STORE) && !ignore.exists() {
@@ -158,7 +159,7 @@ impl Store {
         self.home_dir().join("issues")
     }
 
-    /// The folders to read, the one that wins first.
+    /// The folders to read, in order of precedence: any overlay, then the real store.
     fn layers(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.root).chain(&self.beneath)
     }

@@ -60,7 +60,8 @@ impl Store {
         let path = format!("outbox/{name}");
         let written = self.write(&path, entry, Durability::Durable);
         if written.is_err() && entry.file.is_none() {
-            // It may be there but not flushed, and must not pass for kept.
+            // The file may exist without being flushed. Remove it, so that the user is not told
+            // that the notes are kept.
             let _ = disk::remove(&self.path(&path));
         }
         written?;

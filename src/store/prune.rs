@@ -32,7 +32,7 @@ impl Store {
         for place in children(&self.path("journal"))? {
             for issue in children(&place)? {
                 expendable.extend(
-                    spare_copies(&issue)?
+                    removable_copies(&issue)?
                         .into_iter()
                         .map(|copy| (copy, KEEP_COPIES)),
                 );
@@ -57,9 +57,10 @@ impl Store {
     }
 }
 
-/// The newest copy answers when the tracker cannot, and one that is larger than
-/// a comment holds what the tracker never got.
-fn spare_copies(issue: &Path) -> Result<Vec<PathBuf>> {
+/// Returns the journal copies of `issue` that may be removed. The newest stays, for recalls when
+/// the tracker is out of reach. So does any that is larger than a comment, because the tracker
+/// never got all of it.
+fn removable_copies(issue: &Path) -> Result<Vec<PathBuf>> {
     let mut copies = children(issue)?;
     copies.retain(|copy| !copy.ends_with("issue.md"));
     copies.pop();

@@ -1,4 +1,4 @@
-//! The store's small records: what drafts became, and reading positions.
+//! The store's small records: what drafts became, and where to start reading an issue's comments.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -127,7 +127,8 @@ impl Store {
         self.cache(&format!("cache/receipts/{id}.json"), issue);
     }
 
-    /// Returns the account that our writes appeared under, for a token that may not ask.
+    /// Returns the account that our writes appeared under. It is for tokens that may not ask the
+    /// tracker whose they are.
     pub fn learned_account(&self, place: &Place) -> Option<Account> {
         self.cached(&account_file(place))
     }

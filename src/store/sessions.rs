@@ -30,7 +30,8 @@ impl Store {
         if session == before {
             return Ok(());
         }
-        // If a power cut takes it, the session's issue is found on the tracker.
+        // No flush is needed: if a power cut loses the record, the session's issue is found again
+        // on the tracker.
         self.write(&file(id), &StoredSession::from(session), Durability::Cache)
     }
 }

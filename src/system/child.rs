@@ -15,7 +15,7 @@ use process_wrap::std::{ChildWrapper, CommandWrap};
 use super::clock::Deadline;
 use crate::error::{Error, Kind, Result};
 
-/// How long a killed child may take to go. Only one stuck in the kernel needs it all.
+/// How long a killed child may take to exit. Only one that is stuck in the kernel takes so long.
 const REAPING: Duration = Duration::from_millis(200);
 /// A child that has closed its output and still runs after this long is not about to exit.
 const EXITING: Duration = Duration::from_millis(10);
@@ -101,7 +101,8 @@ impl Running {
     fn exit_status(&mut self, deadline: Deadline) -> io::Result<Option<ExitStatus>> {
         let started = Instant::now();
         loop {
-            // The wrapper would also wait for a daemon that the child left, such as git's fsmonitor.
+            // The wrapper would also wait for a daemon that the child left, such as git's
+            // fsmonitor.
             let status = self.child.inner_mut().try_wait()?;
             if status.is_some() || deadline.left().is_zero() {
                 return Ok(status);

@@ -11,10 +11,11 @@ use crate::model::{
 };
 
 /// A token never changes hands, but its account can be renamed.
-const ACCOUNT_LIFE: Duration = Duration::from_hours(24);
-const YES_LIFE: Duration = Duration::from_hours(1);
-/// Short, so that a new teammate is soon heard.
-const NO_LIFE: Duration = Duration::from_mins(5);
+const ACCOUNT_TTL: Duration = Duration::from_hours(24);
+const POSITIVE_TTL: Duration = Duration::from_hours(1);
+/// How long "no account" or "may not write" is cached. It is short, so that a new teammate's
+/// comments are soon trusted.
+const NEGATIVE_TTL: Duration = Duration::from_mins(5);
 
 pub struct CachedTracker {
     pub inner: Box<dyn Tracker>,
@@ -32,7 +33,15 @@ impl Tracker for CachedTracker {
             return Ok(me);
         }
         let me = self.inner.me()?;
-        cache.put("me", &me, if me.is_some() { ACCOUNT_LIFE } else { NO_LIFE });
+        cache.put(
+            "me",
+            &me,
+            if me.is_some() {
+                ACCOUNT_TTL
+            } else {
+                NEGATIVE_TTL
+            },
+        );
         Ok(me)
     }
 
@@ -42,8 +51,8 @@ impl Tracker for CachedTracker {
             return Ok(answer);
         }
         let answer = self.inner.can_write(account)?;
-        let life = if answer { YES_LIFE } else { NO_LIFE };
-        cache.put(account.as_str(), &answer, life);
+        let ttl = if answer { POSITIVE_TTL } else { NEGATIVE_TTL };
+        cache.put(account.as_str(), &answer, ttl);
         Ok(answer)
     }
 

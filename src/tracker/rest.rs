@@ -217,7 +217,8 @@ pub struct User {
 }
 
 impl User {
-    /// Returns `None` for the ghost that inherits the words of every deleted user.
+    /// Returns `None` for the "ghost" account, which servers show as the author in place of any
+    /// deleted user.
     pub fn account(&self) -> Option<Account> {
         let login = self.login.as_ref().or(self.username.as_ref())?;
         (!login.is_empty() && !login.eq_ignore_ascii_case("ghost")).then(|| Account::new(login))

@@ -69,7 +69,8 @@ impl Composer<'_> {
         }
     }
 
-    /// Writes the lists, or leaves the previous checkpoint's. `own` is first among the active issues.
+    /// Writes each list that was fetched. One that was not stays as in the previous checkpoint.
+    /// `own` goes first among the active issues.
     pub fn fill_lists(&self, checkpoint: &mut Checkpoint, lists: &Lists, own: &Issue) {
         let line = |issue: &Issue| line(issue, self.redactor);
         let others = |issues: &'_ Vec<Issue>| {

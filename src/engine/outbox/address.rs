@@ -37,7 +37,8 @@ impl<'a> Addresser<'a> {
         let Some(given) = entry.given.take() else {
             return Ok(entry);
         };
-        // An entry that waited for the config to be mended may have missed some of its patterns.
+        // An entry that was stored while the config was broken may have missed some of
+        // `redact.patterns`, so redact it again.
         if entry.problem.take().is_some() {
             entry.delta = self.redactor.redact(Delta::clone(&entry.delta))?;
             entry.seen = self.redactor.redact(Observation::clone(&entry.seen))?;
@@ -85,7 +86,8 @@ impl<'a> Addresser<'a> {
             (IssueArg::New, _) => Target::new_draft(self.locator.destination()?, true),
             (_, Some(current)) => current,
             (IssueArg::Own, None) => Target::new_draft(self.locator.destination()?, false),
-            // After a release it must be a new issue, as the branch's may be the released one.
+            // After a release the draft must become a new issue. Choosing by branch could pick the
+            // one that was just released.
             (IssueArg::OwnOrLocal, None) => Target::new_draft(Place::Local, session.has_released()),
         })
     }
@@ -126,29 +128,30 @@ impl<'a> Addresser<'a> {
         Ok(())
     }
 
-    /// Sends a refused `entry` where `heir`, a later one of its session, is going.
-    pub fn follow(&self, entry: &mut Entry, heir: &Entry) -> Result<()> {
-        if (&heir.target, heir.takeover) == (&entry.target, entry.takeover) {
+    /// Points a refused `entry` at the target of `next`, a later entry of the same session.
+    pub fn follow(&self, entry: &mut Entry, next: &Entry) -> Result<()> {
+        if (&next.target, next.takeover) == (&entry.target, entry.takeover) {
             return Ok(());
         }
-        // Its notes were written on top of those of the issue that the session has lost.
-        if let (Target::Issue(lost), Target::Draft(_)) = (entry.target.clone(), &heir.target)
+        // The entry's notes build on the checkpoint of the issue that the session has lost, so the
+        // draft starts from that checkpoint.
+        if let (Target::Issue(lost), Target::Draft(_)) = (entry.target.clone(), &next.target)
             && self.store.session(entry.session())?.state.held() == Some(&lost)
         {
             self.start_from(entry, &lost, &[])?;
         }
-        // Its title was meant for the other issue, and must not rename this one.
+        // The entry's title was meant for the old issue, and must not rename the new one.
         let mut delta = Delta::clone(&entry.delta);
-        if heir.target != entry.target && delta.title.is_some() {
+        if next.target != entry.target && delta.title.is_some() {
             let (title, summary) = (delta.title.take(), entry.heading.summary.clone());
             entry.heading = self.redactor.redact(Heading { title, summary })?;
         }
         entry.delta = self.redactor.redact(delta)?;
-        // Nor do its notes finish the work of this one.
+        // A `complete` was also meant for the old issue, and must not close the new one.
         if entry.event == Event::Complete {
             entry.event = Event::Checkpoint;
         }
-        (entry.target, entry.takeover) = (heir.target.clone(), heir.takeover);
+        (entry.target, entry.takeover) = (next.target.clone(), next.takeover);
         (entry.given, entry.attempt, entry.continues) = (None, None, None);
         Ok(())
     }
@@ -163,7 +166,7 @@ impl<'a> Addresser<'a> {
             let seed = Templates::whole(&old.checkpoint, &old.name, None);
             entry.seed = Some(self.redactor.redact(seed)?);
         }
-        // A stranger's text must not reappear under our name.
+        // Copying an untrusted author's title or summary would post it under our account.
         if old.is_trusted {
             let title = Some(old.title).filter(|title| !body::is_untitled(title));
             entry.heading = self.redactor.redact(Heading {

@@ -18,7 +18,8 @@ pub struct Synced {
 /// Who is asking, which decides how hard to try.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum DeliveryMode {
-    /// Another session, or the end of a turn: only what is due, and only to where it was headed.
+    /// Another session's command, or a hook. It delivers only what is due, and never points a draft
+    /// at a new destination.
     Due,
     /// The session itself.
     Own,
@@ -26,7 +27,7 @@ pub(super) enum DeliveryMode {
     All,
 }
 
-/// An issue's answer to an earlier entry in the same pass.
+/// An issue's refusal of an earlier entry in the same pass.
 struct Refusal {
     target: Target,
     takeover: bool,
@@ -58,17 +59,18 @@ impl Outbox<'_> {
                 continue;
             }
             done.push(session);
-            let patience = if mode == DeliveryMode::All {
+            let lock_deadline = if mode == DeliveryMode::All {
                 self.deadline
             } else {
                 self.deadline.within(Duration::ZERO)
             };
-            let _lock = match self.store.lock_delivery(session, patience) {
+            let _lock = match self.store.lock_delivery(session, lock_deadline) {
                 Err(error) if error.kind == Kind::Timeout => continue,
                 lock => lock?,
             };
             let mut entries = self.store.outbox(Some(session))?;
-            // Another session's process may lack the variables that name this one's tracker.
+            // With `Due`, this process may belong to another session and lack the variables that
+            // name this session's tracker, so it addresses nothing.
             if mode != DeliveryMode::Due {
                 entries = self.address_waiting(entries, None)?;
             }
@@ -93,11 +95,14 @@ impl Outbox<'_> {
         for index in 0..entries.len() {
             let (earlier, later) = entries.split_at_mut(index + 1);
             let entry = &mut earlier[index];
-            let is_heir = |next: &&Entry| {
+            let is_later_request = |next: &&Entry| {
                 !next.automatic && !next.is_parked() && next.event != Event::Release
             };
-            let heirs: Vec<_> = later.iter().filter(is_heir).collect();
-            if entry.is_parked() && heirs.is_empty() && (!is_asked_for || entry.given.is_some()) {
+            let later_requests: Vec<_> = later.iter().filter(is_later_request).collect();
+            if entry.is_parked()
+                && later_requests.is_empty()
+                && (!is_asked_for || entry.given.is_some())
+            {
                 continue;
             }
             if is_superseded(entry, later) {
@@ -106,7 +111,8 @@ impl Outbox<'_> {
             }
             let is_blocked = self.store.is_out_of_reach(entry)
                 || match entry.given {
-                    // Looking its issue up has failed, or with `Due` has not been tried.
+                    // The entry is not addressed. With `Due` that was not tried, so it waits. In
+                    // the other modes it was tried and failed.
                     Some(_) => mode == DeliveryMode::Due,
                     None => self.is_shut_out(entry) || !self.retarget_draft(entry, mode),
                 };
@@ -114,7 +120,7 @@ impl Outbox<'_> {
                 || (later.is_empty() && mode != DeliveryMode::All && self.is_too_soon(entry)?);
             if !must_wait {
                 entry.is_late = mode != DeliveryMode::Own || !later.is_empty();
-                let outcome = self.deliver(entry, &heirs, &mut refused)?;
+                let outcome = self.deliver(entry, &later_requests, &mut refused)?;
                 attempts.push((entry.id, outcome));
                 if entry.problem.is_none() || entry.is_parked() {
                     continue;
@@ -132,19 +138,22 @@ impl Outbox<'_> {
 
     /// Posts `entry`, and removes it or records why not. The outer error is the store's.
     ///
-    /// Notes that their issue refuses follow the session to where it saved next: the first of `heirs` that takes them.
+    /// If the entry's issue refuses it, its notes go where the session saved next. The targets of
+    /// `later_requests` are tried in order until one takes them.
     fn deliver(
         &self,
         entry: &mut Entry,
-        heirs: &[&Entry],
+        later_requests: &[&Entry],
         refused: &mut Vec<Refusal>,
     ) -> Result<Result<Delivered>> {
-        entry.is_finishing = heirs.iter().any(|heir| heir.event == Event::Complete);
-        let mut heirs = heirs.iter();
+        entry.is_finishing = later_requests
+            .iter()
+            .any(|next| next.event == Event::Complete);
+        let mut later_requests = later_requests.iter();
         if entry.is_parked()
-            && let Some(heir) = heirs.next()
+            && let Some(next) = later_requests.next()
         {
-            self.addresser.follow(entry, heir)?;
+            self.addresser.follow(entry, next)?;
         }
         let mut outcome = self.post_in_turn(entry, refused);
         let is_refusal = |outcome: &Result<Delivered>, entry: &Entry| {
@@ -152,21 +161,23 @@ impl Outbox<'_> {
         };
         while is_refusal(&outcome, entry)
             && !entry.is_expendable()
-            && let Some(heir) = heirs.next()
+            && let Some(next) = later_requests.next()
         {
-            self.addresser.follow(entry, heir)?;
+            self.addresser.follow(entry, next)?;
             outcome = self.post_in_turn(entry, refused);
         }
-        // The session may not post there, and has since saved to another place. Follow it.
+        // The session lacks a token or consent for this place. If it has since saved to another
+        // place, send the entry there.
         let is_barred = outcome
             .as_ref()
             .is_err_and(|error| matches!(error.kind, Kind::Token | Kind::Consent));
         if is_barred
             && entry.attempt.is_none()
             && entry.event.is_checkpoint()
-            && let Some(heir) = heirs.find(|heir| heir.target.place() != entry.target.place())
+            && let Some(next) =
+                later_requests.find(|next| next.target.place() != entry.target.place())
         {
-            self.addresser.follow(entry, heir)?;
+            self.addresser.follow(entry, next)?;
             outcome = self.post_in_turn(entry, refused);
         }
         if entry.is_late
@@ -190,7 +201,8 @@ impl Outbox<'_> {
         Ok(outcome)
     }
 
-    /// Posts `entry`, unless its issue has just refused an earlier one, which it must not overtake.
+    /// Posts `entry`, unless its issue has refused an earlier entry in this pass. It then gets the
+    /// same refusal, so that it cannot arrive before that entry.
     fn post_in_turn(&self, entry: &mut Entry, refused: &mut Vec<Refusal>) -> Result<Delivered> {
         let (target, takeover) = (entry.target.clone(), entry.takeover);
         let is_same =
@@ -215,15 +227,16 @@ impl Outbox<'_> {
         })
     }
 
-    /// Local issues are in the real store, which an overlay cannot write.
+    /// Whether `entry` is for a local issue that this process cannot write. Local issues are in the
+    /// real store, which is read-only under an overlay.
     pub(super) fn is_shut_out(&self, entry: &Entry) -> bool {
         self.store.is_overlay()
             && *entry.target.place() == Place::Local
             && self.config.local_dir.is_none()
     }
 
-    /// Points a draft at today's destination, in case the user has corrected it.
-    /// Returns `false` if that is not this caller's to decide.
+    /// Points a draft at the current destination, in case the user has corrected it. Returns
+    /// `false` if the entry must wait for its own session, or `sync`, to decide that.
     fn retarget_draft(&self, entry: &mut Entry, mode: DeliveryMode) -> bool {
         let is_stuck = entry.problem.is_some();
         let Target::Draft(Draft { place, .. }) = &mut entry.target else {
@@ -237,7 +250,8 @@ impl Outbox<'_> {
         if mode == DeliveryMode::Due {
             return today == Place::Local;
         }
-        // The destination may have come from variables that this process lacks, so only a save gives it up.
+        // The draft's remote destination may have come from variables that this process lacks. So
+        // only the session's own command moves a draft to the local tracker.
         if today != Place::Local || mode == DeliveryMode::Own {
             *place = today;
         }
@@ -256,7 +270,8 @@ impl Outbox<'_> {
     }
 }
 
-/// A later checkpoint on the same issue says all that an automatic one would.
+/// Whether `entry` is an automatic save that can be dropped, because a later checkpoint on the same
+/// issue says all that it would.
 fn is_superseded(entry: &Entry, later: &[Entry]) -> bool {
     let covers = |next: &Entry| {
         next.event.is_checkpoint()
@@ -275,7 +290,8 @@ fn refuses(error: &Error, entry: &Entry) -> bool {
     is_about_issue && matches!(entry.target, Target::Issue(_))
 }
 
-/// A failed claim or release is reported and forgotten; it must not take effect by surprise later.
+/// Whether a failed request with no notes is reported and then dropped. A claim or release that
+/// stayed queued could take effect later, by surprise.
 fn is_final(error: &Error, entry: &Entry) -> bool {
     !error.kind.is_transient() && !entry.automatic && entry.attempt.is_none()
 }

@@ -1,7 +1,7 @@
 //! Takes a session's request into the outbox, then tries to deliver it.
 //!
-//! A request is stored with its issue as the user gave it whenever that cannot be looked
-//! up yet, or an earlier one of the session still waits for that.
+//! Sometimes a request's issue cannot be looked up yet, or an earlier request of the session is
+//! still waiting for its own lookup. The request is then stored with the issue as the user gave it.
 
 mod address;
 mod deliver;
@@ -25,7 +25,7 @@ use crate::system::clock::{Clock, Deadline};
 use crate::system::disk::Lock;
 use crate::tracker::{Locator, Trackers};
 
-/// A request that is safe on disk, or is about to be by a write to the local tracker.
+/// A request that is in the outbox, or is about to be written straight to the local tracker.
 #[derive(Debug)]
 pub struct Staged {
     entry: Entry,
@@ -86,7 +86,8 @@ impl<'a> Outbox<'a> {
         if pending.iter().all(|earlier| earlier.given.is_none()) {
             entry = self.address(&entry, &pending, true)?;
         }
-        // A write to the local tracker is itself the durable one, so it can spare the outbox's.
+        // A write to the local tracker is durable itself. So a local entry skips the outbox, unless
+        // it must wait behind earlier entries.
         if !pending.is_empty() || self.trackers.traits(entry.target.place()).is_remote {
             self.store.enqueue(&mut entry)?;
         }
@@ -203,11 +204,12 @@ impl<'a> Outbox<'a> {
             Target::Draft(draft) if !self.is_shut_out(entry) => self.opener.open(entry, draft).ok(),
             _ => None,
         };
-        // If the tracker cannot say, the key will do; delivery reports why.
+        // If the issue could not be opened, the commit names the draft's key. Delivery reports the
+        // error later.
         Ok(opened.map_or_else(|| entry.target.address(), |opened| opened.at().clone()))
     }
 
-    /// Replaces what a reserved save saw, after a commit has changed that.
+    /// Replaces the state of git in a reserved save, after a commit has changed it.
     pub fn amend(&self, staged: &mut Staged, seen: Redacted<Observation>) -> Result<()> {
         staged.entry.seen = seen;
         self.store.enqueue(&mut staged.entry)
@@ -225,7 +227,7 @@ impl<'a> Outbox<'a> {
             Target::Draft(draft) => !draft.fresh && *other.target.place() == draft.place,
         };
         let (before, after): (Vec<_>, Vec<_>) = others.into_iter().partition(may_hand_over);
-        self.deliver_in_passing(&before);
+        self.deliver_for_others(&before);
 
         let lock = lock.map_or_else(
             || self.store.lock_delivery(entry.session(), self.deadline),
@@ -245,7 +247,7 @@ impl<'a> Outbox<'a> {
             }
         };
         let saved = self.report(&entry, attempts)?;
-        self.deliver_in_passing(&after);
+        self.deliver_for_others(&after);
         if let Err(error) = self.store.prune(std::time::SystemTime::now()) {
             self.notices.push(Notice::ChoreFailed(error));
         }
@@ -257,8 +259,8 @@ impl<'a> Outbox<'a> {
         self.publisher.close_placeholder(&request.into())
     }
 
-    /// Trouble with other sessions' saves must not fail this one.
-    fn deliver_in_passing(&self, entries: &[Entry]) {
+    /// Delivers what is due for other sessions. A failure there must not fail this save.
+    fn deliver_for_others(&self, entries: &[Entry]) {
         if let Err(error) = self.deliver_sessions(entries, DeliveryMode::Due) {
             self.notices.push(Notice::ChoreFailed(error));
         }

@@ -1,4 +1,4 @@
-//! Works out the comment of a save that is not made.
+//! Works out the comment that a save would post, for `--dry-run`.
 
 use super::Outbox;
 use crate::engine::CommentRange;

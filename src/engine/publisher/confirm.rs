@@ -8,10 +8,12 @@ use crate::engine::{CommentRange, IssueView};
 use crate::error::{Error, Kind, Result};
 use crate::store::Entry;
 
-/// How long we wait for a list to show what the issue's count promises. A hidden comment never shows.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
-/// The same, when the count has not grown: a deletion may have made up for our comment.
-const SHORT_PATIENCE: SignedDuration = SignedDuration::from_mins(1);
+/// How long to wait for a comment that the issue counts but its list lacks. There must be a limit,
+/// because a hidden comment is never listed.
+const LISTING_WAIT: SignedDuration = SignedDuration::from_mins(10);
+/// The same, when the count has not grown. Our comment may still have arrived, if another one was
+/// deleted meanwhile.
+const SHORT_LISTING_WAIT: SignedDuration = SignedDuration::from_mins(1);
 impl Publisher<'_> {
     /// Returns a view that either holds the earlier attempt or proves that it failed.
     pub(super) fn look_for_attempt(
@@ -24,8 +26,8 @@ impl Publisher<'_> {
             return Ok(view);
         };
         let is_found = |view: &IssueView| view.thread.find(&entry.marker()).is_some();
-        // If the read began while the server could still be at work, the comment may have
-        // landed behind it. Wait that time out, and read again.
+        // The server may still have been storing the comment when our read began. Wait until it
+        // must have finished, and read again.
         if !is_found(&view) && began < attempt.over {
             wait_until(attempt.over, self.clock, self.deadline)?;
             view = self.reader.reread(&view)?;
@@ -33,8 +35,12 @@ impl Publisher<'_> {
         let waited = self.clock.now().duration_since(attempt.time);
         let is_hidden = |view: &IssueView| {
             let has_grown = view.issue.comments > attempt.count;
-            let patience = if has_grown { PATIENCE } else { SHORT_PATIENCE };
-            !is_found(view) && view.is_behind() && waited < patience
+            let limit = if has_grown {
+                LISTING_WAIT
+            } else {
+                SHORT_LISTING_WAIT
+            };
+            !is_found(view) && view.is_behind() && waited < limit
         };
         let view = self.reader.reread_until(view, |view| !is_hidden(view))?;
         if is_hidden(&view) {

@@ -20,10 +20,12 @@ impl Publisher<'_> {
     /// Whether `entry` must go to a continuation.
     pub(super) fn is_full(&self, entry: &Entry, view: &IssueView) -> bool {
         let cap = self.trackers.traits(&view.issue.at.place).comment_cap;
-        // While there is room, a race is settled on this issue, and only its winner moves on.
+        // A session that may be racing for the claim uses half of the headroom first. The race is
+        // then settled on this issue, and only the winner opens the continuation.
         let is_sure = view.is_held_by(entry.session()) && !view.is_behind();
         let room = if is_sure { HEADROOM } else { HEADROOM / 2 };
-        // Notes that are being carried over are in no outbox, and fit in the room that is left.
+        // An entry with no file comes from `carry_over`. It is in no outbox and fits in the
+        // headroom, so it never starts a continuation.
         entry.event == Event::Checkpoint
             && entry.file.is_some()
             && entry.continues.is_none()
@@ -48,7 +50,7 @@ impl Publisher<'_> {
         let base = self.composer.base(entry, full);
         let seed = base.map(|base| Templates::whole(&base, at.id.as_str(), None));
         entry.seed = seed.map(|seed| self.redactor.redact(seed)).transpose()?;
-        // A stranger's text must not reappear under our name.
+        // Copying an untrusted author's title or summary would post it under our account.
         if full.is_trusted {
             entry.heading = self.redactor.redact(Heading {
                 title: Some(escape::read_line(&full.issue.title)),
@@ -60,7 +62,8 @@ impl Publisher<'_> {
 
     /// Ends `full` with a pointer to `continuation`, where `entry` now is, and closes it.
     ///
-    /// If another session has taken or written to `full` in the meantime, each keeps the issue that it has.
+    /// If another session has taken or written to `full` in the meantime, each keeps the issue that
+    /// it has.
     pub(super) fn point_to_continuation(
         &self,
         entry: &Entry,
@@ -68,7 +71,8 @@ impl Publisher<'_> {
         continuation: &IssueRef,
     ) -> Result<()> {
         let mut view = self.reader.read_one(full, &CommentRange::Recent)?;
-        // Notes that have come since belong to someone still at work there, whose next save moves them.
+        // If `full` has gained notes since the entry copied its checkpoint, someone is still at
+        // work there. Leave it open: their next save moves those notes.
         let is_unchanged = self.left_behind(entry, &view).is_empty();
         if view.thread.continued.is_none() && is_unchanged && self.admit(entry, &view).is_ok() {
             self.post_release(entry, Event::Continue(continuation.id.clone()), &mut view)?;
@@ -90,7 +94,7 @@ impl Publisher<'_> {
         self.edit(&mut view.issue, &change)
     }
 
-    /// Returns the notes that reached `full` after the entry took its seed.
+    /// Returns the notes that reached `full` after its checkpoint was copied into `entry.seed`.
     fn left_behind(&self, entry: &Entry, full: &IssueView) -> Delta {
         let seed = entry.seed.as_deref().map(|seed| parse(seed).checkpoint);
         Delta::missing(
@@ -103,7 +107,7 @@ impl Publisher<'_> {
     fn carry_over(&self, entry: &Entry, full: &IssueView) -> Result<()> {
         let mut delta = self.left_behind(entry, full);
         if !delta.is_empty() {
-            // An earlier try may have brought them there.
+            // An earlier try may already have posted these notes on the continuation.
             let continuation = self
                 .reader
                 .read(&entry.target.address(), &CommentRange::Recent)?;
@@ -131,7 +135,8 @@ impl Publisher<'_> {
             ..entry.clone()
         };
         let posted = self.post(&mut late);
-        // Posting may have queued it. If that failed, the retry of `entry` makes it again.
+        // `post` may have put `late` in the outbox. Remove it even if posting failed, because the
+        // retry of `entry` builds it again.
         self.store.dequeue(&late).and(posted.map(drop))
     }
 }

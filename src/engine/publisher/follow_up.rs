@@ -26,7 +26,8 @@ fn is_placeholder(view: &IssueView, session: &SessionId) -> bool {
 }
 
 impl Publisher<'_> {
-    /// Follows up an entry whose comment counts. `is_mirrored` says that the labels showed its claim already.
+    /// Follows up an entry whose comment was accepted. `is_mirrored` says that the issue's labels
+    /// and assignee already show the session's claim.
     pub(super) fn follow_up_post(
         &self,
         entry: &Entry,
@@ -99,7 +100,7 @@ impl Publisher<'_> {
         Ok(Delivered { id, view, changed })
     }
 
-    /// Edits the issue and our copy of it. An edit that we may not make is only a warning.
+    /// Edits the issue and our copy of it. An edit that fails for good gives only a notice.
     pub(super) fn edit(&self, issue: &mut Issue, change: &IssueChange) -> Result<()> {
         if *change == IssueChange::default() {
             return Ok(());
@@ -126,7 +127,8 @@ impl Publisher<'_> {
     /// Makes the entry's issue the session's own, and releases the one before.
     fn rebind(&self, entry: &Entry, view: &IssueView, was_posted: bool) -> Result<()> {
         let at = &view.issue.at;
-        // It has left the old issue even if it has since lost this one.
+        // A session that posted here has left its old issue, even if another session has since
+        // taken this one.
         let has_moved = was_posted || entry.event.releases() || view.is_held_by(entry.session());
         let held = self.store.session(entry.session())?.state.held().cloned();
         if let Some(full) = &entry.continues {
@@ -215,7 +217,7 @@ impl Publisher<'_> {
         Ok(())
     }
 
-    /// Turns a failure to release `old` into a warning, unless a retry is likely to help.
+    /// Turns a failure to release `old` into a notice, unless a retry is likely to help.
     fn warn_unless_transient(
         &self,
         old: &IssueRef,
@@ -223,7 +225,7 @@ impl Publisher<'_> {
         released: Result<()>,
     ) -> Result<()> {
         released.or_else(|error| {
-            // Trouble in another place must not hold up saves to this one.
+            // An outage where the old issue is must not hold up saves to another place.
             if error.kind.is_transient() && old.place == new.place {
                 return Err(error);
             }

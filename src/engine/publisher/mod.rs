@@ -73,7 +73,8 @@ impl<'a> Publisher<'a> {
         }
         let is_holder = view.is_held_by(entry.session());
         if !is_holder && !is_new {
-            // What a claim builds on should be the newest there is.
+            // This entry will claim the issue, so it should build on the newest comments. Give a
+            // lagging list time to show them.
             view = self.reader.reread_until(view, |view| !view.is_behind())?;
         }
         self.admit(entry, &view)?;
@@ -91,7 +92,8 @@ impl<'a> Publisher<'a> {
         let is_safe = (is_holder && !view.is_behind()) || (is_new && entry.continues.is_none());
         let parallel = self.trackers.parallel(&view.issue.at.place);
         let mut issue = view.issue.clone();
-        // The issue's text may change beside the comment only if we cannot lose a race.
+        // Edit the title and body in parallel with the comment only if we cannot lose a race for
+        // the claim.
         let edit = text_change(entry, &issue);
         let (sent, edited) = parallel.join(
             || self.send(entry, &view, composed),
@@ -198,8 +200,8 @@ impl<'a> Publisher<'a> {
         Err(self.held_error(view))
     }
 
-    /// Others ignore the comments of an account with no write access, so the holder would
-    /// never learn of its takeover.
+    /// Gives a notice if the holder would never learn of our takeover. Other readers ignore the
+    /// comments of an account with no write access.
     fn warn_if_unheard(&self, view: &IssueView) -> Result<()> {
         if let (Some(me), Some(holder)) = (&view.me, view.thread.holder())
             && holder.account != *me
@@ -233,8 +235,8 @@ impl<'a> Publisher<'a> {
         // An entry that is only in memory is for the local tracker, where a failed write has
         // not happened. It needs no record beforehand.
         let needs_record = entry.file.is_some() || composed.whole.is_some();
-        // If it stayed parked and we were killed now, the next save would take it to another
-        // issue, although it may have arrived on this one.
+        // Unpark the entry before sending. Otherwise the comment could arrive, this process be
+        // killed, and the next save post the still parked entry again on another issue.
         entry.problem = None;
         entry.attempt = Some(Attempt {
             time: self.clock.now(),

@@ -26,7 +26,7 @@ pub const MAX_HOPS: usize = 32;
 /// After this long, a comment of ours that the list lacks was deleted, not delayed.
 const MAX_LAG: SignedDuration = SignedDuration::from_mins(10);
 
-/// The pauses that a lagging list is given.
+/// The pauses before each new read of a lagging list.
 const REREAD_AFTER: [Duration; 3] = [
     Duration::from_millis(100),
     Duration::from_millis(300),
@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
         )
     }
 
-    /// Gives a lagging list a moment. Returns the last view, done or not.
+    /// Reads again after short pauses until `is_done`. Returns the last view, done or not.
     pub fn reread_until(
         &self,
         mut view: IssueView,
@@ -186,7 +186,8 @@ impl<'a> Reader<'a> {
         };
         if let Some(Position { cursor, .. }) = &start {
             let comments = tracker.comments(&at.id, Some(cursor))?;
-            // The fold may start there only while that is still a comment of ours.
+            // The fold may start at that position only if the comment there still exists and has a
+            // marker. Otherwise read all the comments.
             if comments
                 .first()
                 .is_some_and(|first| first.id == cursor.id && Marker::of(&first.body).is_some())

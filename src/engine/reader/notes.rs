@@ -17,7 +17,7 @@ impl Reader<'_> {
         (has_one || newest.has_notes()).then_some(newest)
     }
 
-    /// Gives `newest` the notes of saves that were acknowledged while it was being written.
+    /// Adds to `newest` the notes of concurrent saves that its writer had not read.
     pub fn add_missed_notes(&self, newest: &mut Checkpoint, view: &IssueView) {
         // A session that lost a race for the claim was told so, and takes its notes elsewhere.
         // Only those whose writers were told "saved" belong here.

@@ -11,7 +11,8 @@ use crate::model::{Issue, IssueRef, Place, Query, SessionId};
 const MAX_CANDIDATES: usize = 100;
 
 impl Reader<'_> {
-    /// Lists tracking issues, newest first. Mine count without the label, which not everyone may set.
+    /// Lists tracking issues, newest first. Those that this account opened count even without the
+    /// label, because not every account may set labels.
     pub fn tracking_issues(&self, place: &Place, query: &Query) -> Result<Vec<Issue>> {
         let (tracker, parallel) = (self.trackers.open(place), self.trackers.parallel(place));
         if !tracker.traits().is_shared {
@@ -109,7 +110,8 @@ impl Reader<'_> {
             return Ok(true);
         };
         let holder = self.store.session(&claim.holder.session)?;
-        // The same id may be at work in another clone, on an issue that this one never held.
+        // That the holder ended in this clone counts only for the issue that it held here. A
+        // session with the same id may be at work on this issue in another clone.
         let ended_here = holder.ended && holder.state.held() == Some(&view.issue.at);
         Ok(claim.yields_to(view.me.as_ref(), ended_here, self.clock.now()))
     }

@@ -3,7 +3,8 @@
 use crate::model::{Account, CheckpointId, Holder, Issue, SessionId, Thread};
 use crate::store::{Bookmark, Position};
 
-/// The bookmark moves once that spares this many comments, so few reads need a write.
+/// The bookmark moves only when that skips at least this many more comments, so that few reads have
+/// to write it.
 const BOOKMARK_STRIDE: usize = 8;
 
 /// An issue at one moment.

@@ -59,7 +59,8 @@ impl Block {
     }
 }
 
-/// Returns `head` and as much of `blocks` as fits, then what was dropped and the `command` that shows it.
+/// Returns `head` and as much of `blocks` as fits, then what was dropped and the `command` that
+/// shows it.
 pub fn fit(head: &str, blocks: &[Block], budget: Budget, command: &str) -> String {
     let order = drop_order(blocks);
     let without = |dropped: usize, width: usize| {

@@ -237,7 +237,11 @@ impl Briefing<'_> {
             .filter(|id| id.trim_start_matches('#') != self.recalled.issue.id.as_str())
             .collect();
         Block {
-            lines: Vec::from_iter((!others.is_empty()).then(|| others.join(", "))),
+            lines: if others.is_empty() {
+                Vec::new()
+            } else {
+                vec![others.join(", ")]
+            },
             ..Block::list("Other active issues", &[], 10)
         }
     }

@@ -95,7 +95,8 @@ impl StateReader {
             let Some(node) = fields.get(list.key) else {
                 continue;
             };
-            // `blocked: []` says that nothing is. Elsewhere an empty list must not cost notes.
+            // `blocked: []` says that nothing is blocked, and likewise for questions. Any other
+            // empty list must not clear earlier notes.
             let is_empty = matches!(&node.value, Value::List(items) if items.is_empty());
             if is_empty && matches!(list.section, Section::Blocked | Section::Questions) {
                 self.delta.clear.push(list.section);

@@ -69,7 +69,8 @@ pub fn join(values: &[&str]) -> String {
                 .find(|words| words.contains(&&*action.to_lowercase()));
             match known {
                 Some(words) => (format!("{path} ({})", words[0]), summary.to_owned()),
-                // Files are told apart by what precedes the colon, so it goes after.
+                // Files are told apart by what precedes the colon, so an unknown action goes after
+                // the colon.
                 None => (path.to_owned(), joined(&[action, summary], "; ")),
             }
         }

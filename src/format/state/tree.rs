@@ -13,7 +13,7 @@ use crate::text::MAX_INPUT;
 const MAX_DEPTH: usize = 32;
 const QUOTE_IT: &str = "correct that line: indent with spaces; text that holds `: ` or starts with punctuation needs quotes";
 
-/// Stands in for the `#` of `#42` while YAML is parsed. Unicode reserves it for such use.
+/// Replaces the `#` of `#42` while YAML is parsed. Unicode reserves this character for such use.
 const KEPT_HASH: char = '\u{fdd0}';
 
 type NodeResult = Result<Node, Fault>;

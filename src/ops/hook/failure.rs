@@ -10,7 +10,7 @@ use crate::model::Notice;
 use crate::ops::Project;
 use crate::store::HookFailure;
 
-/// A failure that lasts is told to the user this seldom.
+/// At routine moments, the user is told of the same failure at most once in this time.
 const REPEAT_NOTICE: SignedDuration = SignedDuration::from_mins(30);
 
 impl Project {

@@ -40,8 +40,8 @@ impl HookRun<'_> {
             return Ok(None);
         }
         let sessions = self.live_sessions()?;
-        let earlier_self = self.earlier_self(&sessions, reason);
-        let recalled = match earlier_self {
+        let previous_id = self.previous_id(&sessions, reason);
+        let recalled = match previous_id {
             Some(session) => own(services, session)?,
             None => self.open_work(services, true).into_iter().next(),
         };
@@ -50,7 +50,7 @@ impl HookRun<'_> {
         else {
             return Ok(None);
         };
-        let is_guess = earlier_self.is_none();
+        let is_guess = previous_id.is_none();
         let is_in_use = is_guess && sessions.is_live(writer.as_str(), self.now);
         if (is_guess
             && self.state.transcript_match(&self.state_of(&writer)) == TranscriptMatch::Different)
@@ -58,7 +58,8 @@ impl HookRun<'_> {
         {
             return Ok(None);
         }
-        // It may read the checkpoint, but the other session may go on writing it.
+        // Show the checkpoint to this session but do not take the issue over, because the other
+        // session may go on writing to it.
         if is_in_use || reason == StartReason::Forked {
             return Ok(Some(recalled));
         }
@@ -66,7 +67,7 @@ impl HookRun<'_> {
     }
 
     /// Returns the id that this conversation had before.
-    fn earlier_self<'r>(
+    fn previous_id<'r>(
         &self,
         sessions: &'r LiveSessions,
         reason: StartReason,
@@ -86,14 +87,17 @@ impl HookRun<'_> {
                 _ => {}
             }
         }
-        // A compaction that one session began, and that ends under a new id, is that session's.
+        // If a new id appears after a compaction, and exactly one live session had begun to
+        // compact, the new id is that session's.
         (self.is_new && reason == StartReason::Compacted && compacting.len() == 1)
             .then(|| compacting[0])
     }
 
-    /// Gives a session with no issue the one that a `save` with no id began in this work tree.
+    /// Hands the folder session's issue to this session, if this one has none. The folder session
+    /// is the id that a `save` uses when it finds no other.
     ///
-    /// It must be the only live session, so that the next such `save` is counted as its own.
+    /// This session must be the only live one, so that the next `save` with no id is counted as its
+    /// own.
     pub(super) fn take_up_folders_issue(
         &self,
         services: &Services<'_>,
@@ -127,7 +131,7 @@ impl HookRun<'_> {
                 && checkpoint.session == folder.as_str()
                 && checkpoint.branch_name() == branch.as_deref()
         };
-        // An issue that has gone is the folder's trouble, not this session's.
+        // If the folder session's issue cannot be recalled, that is no error for this session.
         match Recaller::new(services).recall(&at).ok().filter(fits) {
             Some(recalled) => self.take_over(services, &folder, recalled),
             None => Ok(None),
@@ -141,7 +145,8 @@ impl HookRun<'_> {
         cleared.map_or(Ok(()), |session| self.mark_ended(session))
     }
 
-    /// Goes on from `writer`. Returns its checkpoint, unless another account holds the issue now.
+    /// Marks `writer` as ended, and makes its issue the target of this session's next save. Returns
+    /// its checkpoint, unless another account holds the issue now.
     fn take_over(
         &self,
         services: &Services<'_>,

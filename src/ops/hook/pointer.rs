@@ -1,7 +1,7 @@
 //! Tells a new session that there is work to resume, in three lines at most.
 //!
-//! It may have been started for something else, so it gets the way to the checkpoint,
-//! not the checkpoint.
+//! The session may have been started for other work, so it gets the command that recalls the
+//! checkpoint, not the checkpoint itself.
 
 use super::HookRun;
 use super::restore::copy_of;
@@ -62,8 +62,9 @@ impl HookRun<'_> {
         })
     }
 
-    /// Returns my open checkpoints on this branch: those with notes first, then the newest.
-    /// With `prefers_own`, the session's issue stands for its tracker.
+    /// Returns this account's open checkpoints on this branch: those with notes first, then the
+    /// newest. Each tracker gives one issue. With `prefers_own`, that is the one that the session
+    /// holds there, if any, whatever its branch.
     pub(super) fn open_work(
         &mut self,
         services: &Services<'_>,
@@ -80,7 +81,8 @@ impl HookRun<'_> {
             Ok(Place::Local) => {}
             place => found.push(place.and_then(|place| latest(&place))),
         }
-        // The tracker's word on an issue comes first, and this machine's copy stands in for it.
+        // Prefer what a tracker returned. This machine's copy of a remote issue is used only if a
+        // tracker could not be read.
         let is_offline = self.config.is_none() || found.iter().any(Result::is_err);
         let mut work = Vec::new();
         for outcome in found {

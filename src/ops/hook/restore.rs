@@ -50,7 +50,8 @@ impl HookRun<'_> {
         self.inject(what, text)
     }
 
-    /// The same, but the restore stays due until an event whose text lasts.
+    /// Like `restore`, for text that the client keeps for one request only. The restore stays due
+    /// until an event whose text remains in the context.
     pub(super) fn restore_for_one_request(&mut self) -> Option<String> {
         let (_, text) = self.after_compaction()?;
         self.attempt(|run| run.note(|activity| &mut activity.last_restore));
@@ -68,7 +69,7 @@ impl HookRun<'_> {
                 .or(recalled);
         }
         if recalled.is_none() && !self.state.trace.is_empty() {
-            // No event came before the compaction.
+            // No hook saved before the compaction, so save now.
             self.attempt(|run| run.save(Occasion::Compaction));
             recalled = self
                 .attempt(|run| copy_of(&services, &run.session))
@@ -203,7 +204,8 @@ fn notes(recalled: &Recalled) -> impl Iterator<Item = u64> {
     )
 }
 
-/// Takes out of `recalled` what git can tell and what is `held`. Returns whether anything is left.
+/// Removes from `recalled` what git can tell, and the notes whose digests are in `held`, which the
+/// context has already. Returns whether anything is left.
 fn keep_new(recalled: &mut Recalled, held: &mut BTreeSet<u64>) -> bool {
     let all: Vec<_> = notes(recalled).collect();
     for section in Section::all() {

@@ -12,8 +12,8 @@ use crate::ops::recall::remember;
 use crate::ops::{export, traces};
 use crate::store::Request;
 
-/// How long turns end without asking a tracker that used up a whole deadline.
-const QUIET: SignedDuration = SignedDuration::from_mins(2);
+/// After a delivery times out, how long the end-of-turn hook tries no other.
+const PAUSE_AFTER_TIMEOUT: SignedDuration = SignedDuration::from_mins(2);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Occasion {
@@ -37,7 +37,8 @@ impl HookRun<'_> {
         outbox.retain(|entry| !entry.is_parked());
         let record = store.session(&self.session)?;
         let is_queued = outbox.iter().any(|entry| *entry.session() == self.session);
-        // After a crash, the trace is found through the session's checkpoint, so it needs a first one.
+        // After a crash, the trace is found through the session's checkpoint, so it needs a first
+        // one.
         let has_none =
             record.began.is_none() || (record.state.is_watching() && record.state.held().is_none());
         if has_none && !record.state.has_released() && !is_queued && !self.state.trace.is_empty() {
@@ -48,7 +49,7 @@ impl HookRun<'_> {
         }
         let errors = Outbox::new(&self.project.services()?).deliver_due()?.errors;
         let has_hung = errors.iter().any(|error| error.kind == Kind::Timeout);
-        self.state.quiet_until = has_hung.then(|| self.now + QUIET);
+        self.state.quiet_until = has_hung.then(|| self.now + PAUSE_AFTER_TIMEOUT);
         self.errors.extend(errors);
         Ok(())
     }
@@ -98,7 +99,8 @@ impl HookRun<'_> {
         }
         let saved = outbox.finish(outbox.stage(request)?)?;
         if let Some(recalled) = &saved.recalled {
-            // The files may hold another session's notes, which must not give way to none.
+            // The export files may hold another session's notes, so a checkpoint with no notes must
+            // not overwrite them.
             if recalled.checkpoint.has_notes() {
                 export::after_save(self.project, recalled, &[])?;
             }

@@ -16,8 +16,9 @@ use crate::store::Store;
 use crate::system::disk::Durability;
 use crate::text::digest;
 
-/// The bytes from which a request is too long for two conversations to begin with it by chance.
-const TELLING_REQUEST: usize = 40;
+/// A first request of at least this many bytes is too long for two conversations to share by
+/// chance.
+const MIN_DISTINCTIVE_REQUEST: usize = 40;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,7 +36,7 @@ pub struct HookState {
     /// What was injected last and when, unless another event has come since.
     pub last_injection: Option<(u64, Timestamp)>,
     pub reminder: Reminder,
-    /// Until when the end of a turn leaves a tracker alone that did not answer.
+    /// After a delivery has timed out, the end-of-turn hook tries no other until this time.
     pub quiet_until: Option<Timestamp>,
     /// A digest of the last failure that the user was told of, and when.
     pub last_notice: Option<(u64, Timestamp)>,
@@ -76,7 +77,7 @@ impl HookState {
         match self.trace.first_request().zip(other.trace.first_request()) {
             None => TranscriptMatch::Unknown,
             Some((ours, theirs)) if ours != theirs => TranscriptMatch::Different,
-            Some((request, _)) if request.len() < TELLING_REQUEST => TranscriptMatch::Alike,
+            Some((request, _)) if request.len() < MIN_DISTINCTIVE_REQUEST => TranscriptMatch::Alike,
             Some(_) => TranscriptMatch::Same,
         }
     }

@@ -91,7 +91,8 @@ impl HookRun<'_> {
 
         let saved = self.store.session(&self.session)?.last_request;
         if saved != self.state.reminder.saved {
-            // Growth that may have come after the save counts as after it.
+            // The session has saved since the last run. If the transcript changed after that save,
+            // count all that this run read as growth since the save.
             let changed = path
                 .and_then(|path| Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok());
             let then = if changed > saved {

@@ -186,7 +186,7 @@ fn read(project: &Project, subjects: &[Subject]) -> Result<Vec<Result<LintedIssu
     Ok(results)
 }
 
-/// An edit that fails is a notice, as the findings stand without it.
+/// An edit that fails is only a notice, because the findings are valid without it.
 fn edit(
     project: &Project,
     one: &mut LintedIssue,

@@ -142,7 +142,8 @@ pub(super) fn remember(
         let writer = SessionId::parse(&recalled.checkpoint.session);
         record.follows = writer.filter(|writer| writer != session);
         record.began.get_or_insert(now);
-        // The journal does not say who holds an issue, so what the tracker said before stands.
+        // The journal does not say who holds an issue. So recalling the same issue from the journal
+        // keeps the state that an earlier recall set.
         let is_copy = matches!(recalled.source, RecallSource::Journal(_));
         if !is_copy || record.state.recalled() != Some(issue) {
             record.recall(issue.clone(), is_foreign);

@@ -127,7 +127,8 @@ impl From<Comment> for tracker::Comment {
     }
 }
 
-/// A migration files outsiders' text under the account that ran it, which must not vouch for it.
+/// Returns `None` for migrated text. Gitea lists that under the account that ran the migration, and
+/// an outsider's text must not be trusted as that account's.
 fn author(user: Option<User>, original: Option<String>) -> Option<Account> {
     user.filter(|_| original.is_none_or(|name| name.is_empty()))?
         .account()

@@ -167,8 +167,8 @@ impl Tracker for GitHub {
                 return Ok(matches!(permission.as_deref(), Some("admin" | "write")));
             }
         }
-        // Any reader may ask who can be assigned: writers, and organization
-        // members with access. Unlike the check on an issue, a comment earns no place here.
+        // Any reader may ask who can be assigned: writers, and organization members with access.
+        // The same check on a single issue would also accept anyone who has commented there.
         let reply = self.on_issues(async |issues| issues.check_assignee(&login).await)?;
         Ok(reply.status() == StatusCode::NO_CONTENT)
     }

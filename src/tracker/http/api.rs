@@ -22,7 +22,7 @@ use crate::tracker::token::{Lookup, Token};
 const MOST_REDIRECTS: usize = 5;
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 /// A rate limit that ends this soon is waited out, and a longer one is reported.
-const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_secs(2);
 const PAUSE_KEY: &str = "rate limit";
 
 pub struct Api {
@@ -130,7 +130,7 @@ impl Api {
             return Ok(());
         };
         let wait = Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
-        if wait > PATIENCE.min(self.network.deadline().left() / 2) {
+        if wait > MAX_RATE_LIMIT_WAIT.min(self.network.deadline().left() / 2) {
             return Err(self.rate_limited(wait));
         }
         tokio::time::sleep(wait).await;
@@ -152,7 +152,7 @@ impl Api {
             }
             let location = reply.headers().get(LOCATION);
             target = location.and_then(|to| url.join(to.to_str().ok()?).ok());
-            // These two may report a write that is done, so it is not sent again.
+            // A 302 or 303 may mean that the write is done, so it is not sent again.
             let may_be_done = matches!(reply.status(), StatusCode::FOUND | StatusCode::SEE_OTHER);
             if may_be_done && request.method() != Method::GET {
                 let error = self.own(target).err();

@@ -143,7 +143,8 @@ impl Network {
             .user_agent(concat!("ckpt-issue/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
-            // Ahead of the deadline, so that a dead network is told from a slow server.
+            // Connecting times out before the deadline, so that a dead network can be told from a
+            // slow server.
             .connect_timeout(CONNECT_LIMIT.min(self.deadline.left().mul_f32(0.9)))
             .build()
             .map_err(|cause| bad_roots(&root_cause(&cause)))

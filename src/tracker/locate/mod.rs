@@ -89,7 +89,8 @@ impl Locator {
             Id::Key(key) => return Ok(IssueRef::local(key)),
             Id::Page(page) => (Place::Remote(self.project_of(&page)?), page.number),
             Id::Number(number) if self.tracker.is_some() => (self.destination()?, number),
-            // With no server in sight, only a folder made by hand can have that name.
+            // If neither the settings nor `origin` give a project, the number can only name a local
+            // issue's folder that was made by hand.
             Id::Number(number) => (self.home()?.map_or(Place::Local, Place::Remote), number),
         };
         let id = number.into();
@@ -130,7 +131,8 @@ impl Locator {
         if let Some(api) = &self.api_url {
             return Ok(Some(Site::of(api)));
         }
-        // A mirror on one service does not say where the issues of another are.
+        // Ignore an `origin` on another service than the chosen tracker. It may be a mirror, and
+        // does not say where the issues are.
         let fits = |site: &Site| {
             let both = self.tracker.zip(site.public_service());
             both.is_none_or(|(chosen, found)| chosen == found)
@@ -258,7 +260,7 @@ impl Locator {
             GitHost::Ssh(name) if name.eq_ignore_ascii_case(site.host()) => true,
             _ => matches!(self.origin_site(), Ok(Some(found)) if found == Site::of(&remote.api)),
         };
-        // A setting must not send the number somewhere else.
+        // The settings must not make the bare number mean an issue of another project.
         let project_agrees = |project: &String| project.eq_ignore_ascii_case(&remote.project);
         let settings_agree = self.project.as_ref().is_none_or(project_agrees)
             && self.api_url.as_ref().is_none_or(|api| *api == remote.api)

@@ -9,7 +9,7 @@ use crate::system::parallel::each;
 use crate::tracker::http::{HttpRequest, Network, Reply};
 use crate::tracker::site::Site;
 
-/// Tries the three APIs at once. Each gives itself away even to a stranger.
+/// Tries the three APIs at once. Each can be recognised from its reply to a request with no token.
 pub fn service(network: &Network, site: &Site) -> Result<Service> {
     let services = [Service::GitHub, Service::GitLab, Service::Gitea];
     let answers = each(services, |service| {

@@ -122,7 +122,9 @@ impl Markdown {
         from: Option<&Cursor>,
     ) -> Result<Vec<Comment>> {
         let start = from.map(|cursor| {
-            // An edit moves a hand-made file to the end, which must not hide what followed it.
+            // A hand-made file is dated by its modification time, so an edit moves it to the end.
+            // Start from the earlier of its two times, so that the comments that followed it are
+            // still read.
             let now = CommentFile::of(folder, cursor.id.0.clone());
             CommentFile {
                 created: now.map_or(cursor.created, |now| now.created.min(cursor.created)),

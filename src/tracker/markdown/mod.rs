@@ -114,7 +114,7 @@ impl Markdown {
         self.notices.push(Notice::SkippedFile(warning));
     }
 
-    /// Reads a file, or names it in a warning if it is there and unreadable.
+    /// Reads a file, or names it in a notice if it is there and unreadable.
     fn read_or_warn(&self, path: &Path) -> Option<String> {
         read_text(path)
             .inspect_err(|error| self.warn(format!("{error}; it was skipped")))

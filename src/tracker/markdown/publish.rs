@@ -1,8 +1,8 @@
 //! Makes a file or folder appear, or vanish, in one step.
 //!
-//! It is built and flushed in the scratch folder and then renamed, so a killed
-//! writer leaves nothing half-made, and nothing to be committed by mistake.
-//! Each function takes the writers' lock as proof that the stage is free.
+//! It is built and flushed in the scratch folder and then renamed, so a killed writer leaves
+//! nothing half-made, and nothing to be committed by mistake. Each function takes the writers' lock
+//! as proof that no other writer is using the staging path.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::system::disk;
 use crate::system::disk::{Durability, Lock};
 
-/// Hidden, for when it has to be beside the issues.
+/// The name of the staging path. It is hidden, because it sometimes has to be beside the issues.
 pub(super) const STAGE: &str = ".markdown-stage";
 
 impl Markdown {
