@@ -52,18 +52,25 @@ impl Journal<'_> {
         self.store.prepare()?;
         let journal = &self.layers[0];
         let (title, body) = (issue.title.clone(), issue.body.clone());
-        let labels = if is_trusted {
-            Vec::new()
+        let untrusted = || vec![UNTRUSTED.to_owned()];
+        let (labels, stale_labels) = if is_trusted {
+            (Vec::new(), untrusted())
         } else {
-            vec![UNTRUSTED.to_owned()]
+            (untrusted(), Vec::new())
+        };
+        let is_current = |copy: &Issue| {
+            copy.title == title
+                && copy.body.trim() == body.trim()
+                && copy.has_label(UNTRUSTED) != is_trusted
         };
         match journal.issue(&self.id) {
-            Ok(copy) if copy.title == title && copy.body.trim() == body.trim() => {}
+            Ok(copy) if is_current(&copy) => {}
             Ok(copy) => {
                 let change = IssueChange {
                     title: Some(title),
                     body: Some(body),
                     add_labels: labels,
+                    remove_labels: stale_labels,
                     ..IssueChange::default()
                 };
                 journal.update_issue(&copy, &change)?;
@@ -117,5 +124,37 @@ impl Journal<'_> {
         self.newest()
             .filter(is_it)
             .or_else(|| self.all().into_iter().rfind(is_it))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::model::Notices;
+
+    #[test]
+    fn the_copy_follows_a_change_of_trust() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path().to_owned(), &Notices::default());
+        let issue = Issue {
+            at: IssueRef::local(7.into()),
+            url: None,
+            title: "Title".to_owned(),
+            body: "Body".to_owned(),
+            author: None,
+            created: jiff::Timestamp::UNIX_EPOCH,
+            open: true,
+            locked: false,
+            labels: Vec::new(),
+            assignees: Vec::new(),
+            comments: 0,
+        };
+        let journal = store.journal(&issue.at, Deadline::after(Duration::from_hours(1)));
+        for is_trusted in [true, false, true] {
+            journal.record(&issue, is_trusted, "A checkpoint").unwrap();
+            assert_eq!(journal.issue().unwrap().1, is_trusted);
+        }
     }
 }
