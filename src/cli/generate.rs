@@ -6,7 +6,7 @@ use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
 
 use super::{Cli, output};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::system::env::Env;
 
 #[derive(Debug, Subcommand)]
@@ -19,6 +19,10 @@ pub enum Generate {
 
 impl Generate {
     pub fn run(&self, env: &Env) -> Result<()> {
+        env.folder().read_dir().map_err(|cause| Error {
+            kind: Kind::Usage,
+            ..Error::io("enter", env.folder(), &cause)
+        })?;
         match self {
             Self::Completions { shell } => {
                 // The generator would panic on a closed pipe.

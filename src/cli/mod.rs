@@ -2,11 +2,8 @@
 
 mod auth;
 mod claim;
-
 mod doctor;
-
 mod generate;
-
 mod init;
 mod input;
 mod lint;
@@ -19,7 +16,6 @@ mod recall;
 mod save;
 mod spinner;
 mod status;
-
 mod table;
 
 use std::path::PathBuf;

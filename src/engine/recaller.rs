@@ -6,7 +6,7 @@ use super::{CommentRange, IssueView, Reader, Services, SessionView};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Templates, body, escape, parse};
 use crate::model::{
-    CheckpointId, Comment, Issue, IssueRef, Marker, Notice, Notices, OptionalStep, Post,
+    CheckpointId, Comment, Issue, IssueArg, IssueRef, Marker, Notice, Notices, OptionalStep, Post,
     RecallSource, Recalled, SessionId, Standing, apply,
 };
 use crate::redact::Redactor;
@@ -99,9 +99,14 @@ impl<'a> Recaller<'a> {
     /// Returns the checkpoint of a session's own issue, with any notes that an issue refused.
     pub fn recall_own(&self, session: &SessionId) -> Result<Option<Recalled>> {
         let session = SessionView::load(self.store, session)?;
-        let target = session.target()?.map(|target| target.address());
+        let mut target = session.target()?.map(|target| target.address());
         let mut pending = session.pending().to_vec();
         pending.retain(Entry::is_parked);
+        // Notes that wait for `--issue` or `--new` are no part of the issue that the session holds.
+        if let Some(first) = pending.iter().rposition(Entry::names_another_issue) {
+            pending.drain(..first);
+            target = None;
+        }
         let Some(last) = pending.last() else {
             return target.map(|at| self.recall(&at)).transpose();
         };
@@ -114,8 +119,15 @@ impl<'a> Recaller<'a> {
             .problem
             .as_ref()
             .map(|problem| format!("{}; {}", problem.message, problem.hint));
-        let recalled = self.apply_pending(recalled, &at, &pending);
-        Ok(recalled.map(|recalled| Recalled {
+        let Some(recalled) = self.apply_pending(recalled, &at, &pending) else {
+            return Ok(None);
+        };
+        let name = match pending[0].issue_arg() {
+            Some(IssueArg::Named(id)) => id.clone(),
+            _ => recalled.name,
+        };
+        Ok(Some(Recalled {
+            name,
             refusal,
             ..recalled
         }))

@@ -53,6 +53,15 @@ impl<'a> SessionView<'a> {
         }
     }
 
+    /// Whether the session holds `target`, or has a request for it in the outbox.
+    pub(super) fn has_written_to(&self, target: &Target) -> bool {
+        self.record.state.held() == Some(&target.address())
+            || self
+                .pending
+                .iter()
+                .any(|entry| !entry.is_parked() && entry.target == *target)
+    }
+
     fn target_after(&self, recalled: Option<&IssueRef>) -> Result<Option<Target>> {
         let last = self.pending.iter().rfind(|entry| !entry.is_parked());
         if let Some(last) = last.filter(|last| !last.automatic || recalled.is_none()) {

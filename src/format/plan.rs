@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::state::front_matter;
-use crate::text::{clip, one_line};
+use crate::text::{clip_words, one_line};
 
 /// How many boxes are shown on each side of where the plan stands.
 const SHOWN_BOXES: usize = 3;
@@ -40,7 +40,7 @@ pub fn describe(path: &str, markdown: &str) -> String {
     let lines = fields
         .chain(ticked)
         .chain(open)
-        .map(|(mark, text)| format!("\n- {mark}{}", clip(&one_line(text), 200)));
+        .map(|(mark, text)| format!("\n- {mark}{}", clip_words(&one_line(text), 200)));
     format!("Plan: {path}{tally}{}", lines.collect::<String>())
 }
 

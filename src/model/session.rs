@@ -92,7 +92,14 @@ pub struct Session {
 impl Session {
     /// Returns the issue that it holds, if that is a placeholder.
     pub fn placeholder(&self) -> Option<&IssueRef> {
-        self.state.held().filter(|held| self.is_placeholder(held))
+        match &self.state {
+            SessionState::Unstarted | SessionState::Holding(_) => None,
+            SessionState::Placeholder(issue) => Some(issue),
+            SessionState::Released { placeholder } => placeholder.as_ref(),
+            SessionState::Resuming { held, .. } | SessionState::Watching { held, .. } => {
+                held.as_ref().filter(|held| self.is_placeholder(held))
+            }
+        }
     }
 
     fn is_placeholder(&self, issue: &IssueRef) -> bool {

@@ -83,27 +83,8 @@ impl Project {
         self.outcome(|| {
             let session = self.session()?;
             let (delta, secrets) = input.notes.delta(self)?;
-            let mut unstaged = None;
-            let mut attempt = || {
-                let services = self.services();
-                let (request, more_secrets) =
-                    request(self, services.as_ref().ok(), &session, delta.clone(), input)?;
-                unstaged = Some(request.clone());
-                let services = services?;
-                let outbox = Outbox::new(&services);
-                let staged = outbox.stage(request.clone())?;
-                unstaged = None;
-                let (saved, commit) = if input.commit {
-                    commit::finish(self, &services, staged, &request, input)?
-                } else {
-                    (self.waiting(|| outbox.finish(staged))?, Ok(None))
-                };
-                advise(&services, &saved, secrets + more_secrets, input);
-                Ok(report(self, &services, &session, saved, commit, input))
-            };
-            attempt().map_err(|error| {
-                keep_or_hand_back(self, &session, delta, input.id, unstaged, error)
-            })
+            try_save(self, &session, delta.clone(), secrets, input)
+                .map_err(|failure| keep_or_hand_back(self, &session, delta, input, failure))
         })
     }
 
@@ -118,6 +99,47 @@ impl Project {
             Ok(Preview { comment })
         })
     }
+}
+
+/// Why a save failed, with its request if that never got to the outbox.
+struct FailedSave {
+    error: Error,
+    unstaged: Option<Box<Request>>,
+}
+
+impl From<Error> for FailedSave {
+    fn from(error: Error) -> Self {
+        Self {
+            error,
+            unstaged: None,
+        }
+    }
+}
+
+/// `secrets` is how many have been masked in `delta` already.
+fn try_save(
+    project: &Project,
+    session: &SessionId,
+    delta: Delta,
+    secrets: usize,
+    input: &SaveInput,
+) -> std::result::Result<SaveReport, FailedSave> {
+    let services = project.services();
+    let (request, more_secrets) = request(project, services.as_ref().ok(), session, delta, input)?;
+    let unstaged = |error| FailedSave {
+        error,
+        unstaged: Some(Box::new(request.clone())),
+    };
+    let services = services.map_err(unstaged)?;
+    let outbox = Outbox::new(&services);
+    let staged = outbox.stage(request.clone()).map_err(unstaged)?;
+    let (saved, commit) = if input.commit {
+        commit::finish(project, &services, staged, &request, input)?
+    } else {
+        (project.waiting(|| outbox.finish(staged))?, Ok(None))
+    };
+    advise(&services, &saved, secrets + more_secrets, input);
+    Ok(report(project, &services, session, saved, commit, input))
 }
 
 /// `services` is `None` if the config is broken.
@@ -136,6 +158,7 @@ fn request(
         created: services
             .map(|services| traces::created_issues(services, session))
             .unwrap_or_default(),
+        is_guess: false,
     };
     for id in &input.created {
         given.created.push(storable_id(id)?);
@@ -157,46 +180,44 @@ fn request(
     ))
 }
 
-/// Handles every failed save: keeps its notes in the outbox, or else hands them back in a notice.
-/// `unstaged` is its request, if that never got to the outbox.
+/// The one way out of a failed save. Returns the error to show.
 fn keep_or_hand_back(
     project: &Project,
     session: &SessionId,
     delta: Delta,
-    id: CheckpointId,
-    unstaged: Option<Request>,
-    error: Error,
+    input: &SaveInput,
+    FailedSave {
+        mut error,
+        unstaged,
+    }: FailedSave,
 ) -> Error {
     // The command was mistyped, and the user is about to type it again.
     let is_mistake = error.kind == Kind::Usage;
-    // With no notes, a request still matters if it closes or changes the issue, and can do so
-    // later.
-    let is_worth_keeping = |request: &Request| {
-        let moves_on = request.event == Event::Complete || request.given.issue != IssueArg::Own;
-        !delta.is_empty() || (moves_on && (error.kind == Kind::Config || error.kind.is_transient()))
-    };
-    let failure = match unstaged.filter(|request| !is_mistake && is_worth_keeping(request)) {
-        Some(request) => keep_as_given(&project.store, request, &error).err(),
-        None => None,
-    };
+    let is_uncommitted = input.commit && unstaged.is_some();
+    if let Some(request) = unstaged.filter(|_| !is_mistake) {
+        error = keep_as_given(&project.store, *request, &error)
+            .err()
+            .unwrap_or(error);
+    }
     let pending = project.store.outbox(Some(session)).unwrap_or_default();
-    if let Some(entry) = pending.iter().find(|entry| entry.id == id) {
-        let kept = if entry.is_expendable() {
+    if pending.iter().any(|entry| entry.id == input.id) {
+        let kept = if delta.is_empty() {
             "the request is kept"
         } else {
             "your notes are kept"
         };
-        return Error {
-            hint: format!("{kept}; {}", error.hint),
-            ..error
+        let but = if is_uncommitted {
+            ", but nothing was committed"
+        } else {
+            ""
         };
-    }
-    if !is_mistake && !delta.is_empty() {
+        error.hint = format!("{kept}{but}; {}", error.hint);
+    } else if !is_mistake && !delta.is_empty() {
         project
             .notices
             .push(Notice::UnsavedNotes(as_markdown(project, session, delta)));
     }
-    failure.unwrap_or(error)
+    error
 }
 
 /// Returns notes in the form that `save --from` reads.

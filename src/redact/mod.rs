@@ -16,6 +16,7 @@ mod words;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
 
@@ -55,12 +56,12 @@ struct Hit {
 
 /// Finds and masks secrets. It holds some, so it has no `Debug`.
 pub struct Redactor {
-    patterns: Vec<Regex>,
+    patterns: Vec<String>,
+    /// Compiling can take longer than a whole command, so it waits until there is text to mask.
+    compiled: OnceLock<Vec<Result<Regex>>>,
     /// The values of secret-looking environment variables.
     known: Vec<String>,
     paths: Paths,
-    /// Why one of the user's patterns is missing from `patterns`.
-    fault: Option<Error>,
 }
 
 impl Redactor {
@@ -75,12 +76,9 @@ impl Redactor {
             .into_iter()
             .filter(|(name, value)| words::is_secret_variable(name, value.trim()))
             .map(|(_, value)| value.trim().to_owned());
-        let compiled: Vec<_> = patterns.iter().map(|pattern| compile(pattern)).collect();
         Self {
-            fault: compiled
-                .iter()
-                .find_map(|pattern| pattern.as_ref().err().cloned()),
-            patterns: compiled.into_iter().flatten().collect(),
+            patterns: patterns.to_vec(),
+            compiled: OnceLock::new(),
             known: known.collect(),
             paths: Paths::new(root, home),
         }
@@ -89,7 +87,20 @@ impl Redactor {
     /// Fails if a pattern was left out. The rest is good enough for showing text to its
     /// reader, but not for storing or posting it.
     pub fn check(&self) -> Result<&Self> {
-        self.fault.clone().map_or(Ok(self), Err)
+        let fault = self
+            .compiled()
+            .iter()
+            .find_map(|pattern| pattern.as_ref().err());
+        fault.map_or(Ok(self), |fault| Err(fault.clone()))
+    }
+
+    fn compiled(&self) -> &[Result<Regex>] {
+        self.compiled.get_or_init(|| {
+            self.patterns
+                .iter()
+                .map(|pattern| compile(pattern))
+                .collect()
+        })
     }
 
     /// Masks each text of `value`, and returns how many secrets it held.
@@ -147,7 +158,7 @@ impl Redactor {
                 kind: "secret from the environment",
             }));
         }
-        for pattern in &self.patterns {
+        for pattern in self.compiled().iter().flatten() {
             hits.extend(pattern.find_iter(text).map(|found| Hit {
                 range: found.range(),
                 kind: "match of redact.patterns",

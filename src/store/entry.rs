@@ -34,6 +34,8 @@ pub struct Given {
     pub issue: IssueArg,
     /// Issues that the session says it has opened.
     pub created: Vec<String>,
+    /// Whether the user may have named another issue, which was not stored.
+    pub is_guess: bool,
 }
 
 /// An issue that is yet to be chosen or created.
@@ -189,6 +191,33 @@ impl Entry {
                 self.session().clone(),
             )
         }
+    }
+
+    /// Returns the issue as the user gave it, if that has not been looked up yet.
+    pub fn issue_arg(&self) -> Option<&IssueArg> {
+        self.given.as_ref().map(|given| &given.issue)
+    }
+
+    /// Whether it waits for the lookup of `--issue` or `--new`.
+    pub fn names_another_issue(&self) -> bool {
+        matches!(self.issue_arg(), Some(IssueArg::Named(_) | IssueArg::New))
+    }
+
+    /// Format 1 parked a request that it could not address on a local draft, and did not
+    /// store which issue the user had named.
+    pub(super) fn migrated(mut self) -> Self {
+        if self.given.is_none()
+            && self.is_parked()
+            && matches!(&self.target, Target::Draft(draft) if draft.place == Place::Local)
+        {
+            let created = self.created.iter().map(IssueId::to_string).collect();
+            self.given = Some(Given {
+                issue: IssueArg::Own,
+                created,
+                is_guess: true,
+            });
+        }
+        self
     }
 
     /// Returns the notes that give a new issue its title and first paragraph.

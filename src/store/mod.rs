@@ -35,7 +35,8 @@ use crate::system::clock::Deadline;
 use crate::system::disk;
 use crate::system::disk::{Durability, Lock};
 
-const FORMAT: u32 = 1;
+/// The newest format. A file is written in the oldest one that can say what it holds.
+const FORMAT: u32 = 2;
 /// The folder of files that could not be parsed.
 const DAMAGED: &str = "damaged";
 
@@ -184,12 +185,19 @@ impl Store {
     }
 
     pub fn write<T: Serialize>(&self, name: &str, data: &T, durability: Durability) -> Result<()> {
+        self.write_as(1, name, data, durability)
+    }
+
+    fn write_as<T: Serialize>(
+        &self,
+        format: u32,
+        name: &str,
+        data: &T,
+        durability: Durability,
+    ) -> Result<()> {
         self.prepare()?;
         let path = self.path(name);
-        let json = serde_json::to_vec(&Versioned {
-            format: FORMAT,
-            data,
-        });
+        let json = serde_json::to_vec(&Versioned { format, data });
         disk::write(
             &path,
             &json.map_err(|cause| Error::io("write", &path, &cause.into()))?,

@@ -22,7 +22,7 @@ impl Store {
             let entry: Option<Entry> = self.read(&format!("outbox/{name}"))?;
             entries.extend(entry.map(|entry| Entry {
                 file: Some(name),
-                ..entry
+                ..entry.migrated()
             }));
         }
         Ok(entries)
@@ -58,7 +58,9 @@ impl Store {
             }
         };
         let path = format!("outbox/{name}");
-        let written = self.write(&path, entry, Durability::Durable);
+        // A release that knows only format 1 would ignore `given`, and deliver to the wrong issue.
+        let format = if entry.given.is_some() { 2 } else { 1 };
+        let written = self.write_as(format, &path, entry, Durability::Durable);
         if written.is_err() && entry.file.is_none() {
             // The file may exist without being flushed. Remove it, so that the user is not told
             // that the notes are kept.

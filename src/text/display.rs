@@ -41,11 +41,19 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
 /// The same, but cuts only between words. It is for text that has not been masked yet,
 /// as the start of a secret would no longer be recognised.
 pub fn clip_words(text: &str, most: usize) -> Cow<'_, str> {
-    let Some((limit, _)) = text.char_indices().nth(most) else {
+    if text.chars().nth(most).is_none() {
         return Cow::Borrowed(text);
-    };
-    let end = text[..limit].rfind(char::is_whitespace).unwrap_or(0);
-    Cow::Owned(format!("{}…", text[..end].trim_end()))
+    }
+    let limit = text
+        .chars()
+        .take(most.saturating_sub(1))
+        .map(char::len_utf8)
+        .sum();
+    let (mut kept, rest) = text.split_at(limit);
+    if rest.starts_with(|c: char| c.is_ascii_graphic()) {
+        kept = kept.trim_end_matches(|c: char| c.is_ascii_graphic());
+    }
+    Cow::Owned(format!("{}…", kept.trim_end()))
 }
 
 /// Returns "1 file" or "2 files".

@@ -7,9 +7,10 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use crate::support::Backend::{self, GitHub, Local};
-use crate::support::{Rig, Run, secret, text};
+use crate::support::{Agent, Rig, Run, secret, text};
 
 const CONFIG: &str = ".ckpt-issue.toml";
+const OUTBOX: &str = ".git/ckpt-issue/outbox";
 const KEPT: &str = "your notes are kept";
 const SYNC: &[&str] = &["sync"];
 const NEXT_SAVE: &[&str] = &["save", "--context", "Later-fact"];
@@ -222,6 +223,17 @@ fn credentials_in_an_issue_url_are_not_stored(
     );
 }
 
+fn copy_outbox(rig: &Rig, fixture: &str) {
+    for file in rig
+        .repo
+        .files(Path::new(env!("CARGO_MANIFEST_DIR")).join(fixture))
+    {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        rig.repo
+            .write(&format!("{OUTBOX}/{name}"), fs::read(&file).unwrap());
+    }
+}
+
 /// Gives the sessions `own` and `fresh` an issue each, then delivers what version 1 kept for them.
 fn sync_version_1_entries(rig: &Rig) -> [Value; 2] {
     let held = ["own", "fresh"].map(|session| {
@@ -229,14 +241,7 @@ fn sync_version_1_entries(rig: &Rig) -> [Value; 2] {
             .session(session)
             .save(&["Old-step", "--title", "Old"])
     });
-    let outbox = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1/parked/outbox");
-    for file in rig.repo.files(outbox) {
-        let name = file.file_name().unwrap().to_str().unwrap();
-        rig.repo.write(
-            &format!(".git/ckpt-issue/outbox/{name}"),
-            fs::read(&file).unwrap(),
-        );
-    }
+    copy_outbox(rig, "tests/fixtures/v1/parked/outbox");
     rig.repo.run(SYNC).ok();
     held
 }
@@ -255,8 +260,116 @@ fn a_plain_save_that_version_1_kept_goes_to_the_sessions_issue(
 
 /// Version 1 did not store `--new`, so nothing tells this entry from a plain save.
 #[rstest]
-fn a_save_with_new_that_version_1_kept_is_not_lost(#[values(Local, GitHub)] backend: Backend) {
+fn a_save_that_version_1_kept_renames_no_issue(#[values(Local, GitHub)] backend: Backend) {
     let rig = Rig::new(backend);
     let [_, old] = sync_version_1_entries(&rig);
     assert!(rig.has_comment(&old, "Fresh-step"));
+    assert_eq!(rig.title(&old), "Old");
+}
+
+#[test]
+fn a_request_that_version_2_kept_is_delivered() {
+    let rig = Rig::new(GitHub);
+    let held = rig.repo.session("kept").save(&["Held-step"]);
+    rig.forge().add_issue("owner", "A ticket", "");
+    copy_outbox(&rig, "tests/fixtures/v2/outbox");
+    rig.repo.run(SYNC).ok();
+    let named = json!({"issue": "2"});
+    assert!(rig.has_comment(&named, "Kept-work") && !rig.is_open(&named));
+    assert!(rig.is_open(&held));
+}
+
+#[rstest]
+#[case::complete(&["complete"], 2, false)]
+#[case::complete_with_notes(&["complete", "--done", "Kept-work"], 2, false)]
+#[case::new(&["save", "--new", "Kept-step"], 3, true)]
+fn a_command_that_is_typed_again_takes_effect_once(
+    #[case] args: &[&str],
+    #[case] count: usize,
+    #[case] stays_open: bool,
+) {
+    let issues = TwoIssues::new(GitHub);
+    let TwoIssues { rig, held, free } = &issues;
+    issues.while_broken(args);
+    rig.repo.run(args).ok();
+    assert_eq!((rig.issue_count(), rig.is_open(held)), (count, stays_open));
+    assert!(rig.is_open(free) && rig.repo.files(OUTBOX).is_empty());
+}
+
+#[rstest]
+fn a_complete_that_is_typed_again_closes_its_issue_once(
+    #[values("Kept-work", "Other-words")] done: &str,
+) {
+    let issues = TwoIssues::new(GitHub);
+    let TwoIssues { rig, free, .. } = &issues;
+    let complete = ["complete", "--issue", text(free, "issue"), "--done"];
+    issues.while_broken(&[&complete[..], &["Kept-work"]].concat());
+    rig.repo.run(&[&complete[..], &[done]].concat()).ok();
+    assert!(!rig.is_open(free) && rig.has_comment(free, "Kept-work"));
+    issues.assert_held_issue_is_untouched();
+}
+
+#[test]
+fn a_session_that_goes_on_working_is_not_completed_by_surprise() {
+    let issues = TwoIssues::new(GitHub);
+    issues.while_broken(&["complete", "--done", "Kept-work"]);
+    let saved = issues.rig.repo.save(&["More-work"]);
+    assert_eq!(saved["issue"], issues.held["issue"]);
+    assert!(issues.rig.is_open(&saved) && issues.rig.has_comment(&saved, "Kept-work"));
+}
+
+#[test]
+fn a_kept_complete_does_not_close_an_issue_that_is_recalled_later() {
+    let issues = TwoIssues::new(GitHub);
+    let TwoIssues { rig, free, .. } = &issues;
+    rig.repo.run(&["release"]).ok();
+    issues.while_broken(&["complete", "--done", "Kept-work"]);
+    rig.repo.resume(free, &[]).ok();
+    rig.repo.run(SYNC).ok();
+    assert!(rig.is_open(free));
+}
+
+#[test]
+fn a_complete_behind_an_issue_that_cannot_be_looked_up_waits() {
+    let issues = TwoIssues::new(GitHub);
+    issues.while_broken(&[
+        "save",
+        "--issue",
+        "http://127.0.0.1:1/a/b/issues/3",
+        "Kept-step",
+    ]);
+    issues.while_broken(&["complete", "--done", "Kept-work"]);
+    issues.rig.repo.run(&["--offline", "sync"]).exits(7);
+    issues
+        .rig
+        .repo
+        .run(&["--offline", "save", "Kept-too"])
+        .exits(1)
+        .says("`--issue`");
+    issues.assert_held_issue_is_untouched();
+}
+
+#[test]
+fn kept_notes_are_recalled_under_their_own_issue_and_the_next_turn_delivers_them() {
+    let issues = TwoIssues::new(GitHub);
+    let TwoIssues { rig, free, .. } = &issues;
+    let id = text(free, "issue");
+    issues.while_broken(&["save", "--issue", id, "Kept-step"]);
+    let recall = rig.repo.run(&["recall"]).ok();
+    recall
+        .says(&format!("Issue {id}:"))
+        .says("Kept-step")
+        .never_says("Held");
+    let session = rig.repo.json(&["status"])["session"].take();
+    Agent::new(&rig.repo, session.as_str().unwrap()).on("Stop");
+    assert!(rig.has_comment(free, "Kept-step"));
+    issues.assert_held_issue_is_untouched();
+}
+
+#[test]
+fn a_second_queued_complete_closes_no_other_issue() {
+    let TwoIssues { rig, held, free } = TwoIssues::new(GitHub);
+    rig.repo.run(&["--offline", "complete"]).ok();
+    rig.repo.run(&["complete"]).exits(3).says("is closed");
+    assert!(!rig.is_open(&held) && rig.is_open(&free));
 }

@@ -112,7 +112,7 @@ fn a_newer_format_is_not_taken_for_damage() {
     let repo = Sandbox::new();
     repo.write(
         ".git/ckpt-issue/outbox/1-a-b.json",
-        r#"{"format":2,"data":{}}"#,
+        r#"{"format":99,"data":{}}"#,
     );
     repo.run(&["sync"]).exits(1).says("newer ckpt-issue");
     assert_eq!(repo.files(".git/ckpt-issue/outbox").len(), 1);

@@ -5,7 +5,10 @@
 use crate::engine::{Reader, Recaller, Services, SessionView};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Templates, body};
-use crate::model::{Delta, Event, Heading, IssueArg, IssueId, IssueRef, Observation, Place};
+use crate::model::{
+    Delta, Event, Heading, IssueArg, IssueId, IssueRef, Notice, Notices, Observation, OptionalStep,
+    Place, Section,
+};
 use crate::redact::Redactor;
 use crate::store::{Draft, Entry, Store, Target};
 use crate::tracker::Locator;
@@ -17,6 +20,7 @@ pub struct Addresser<'a> {
     store: &'a Store,
     locator: &'a Locator,
     redactor: &'a Redactor,
+    notices: &'a Notices,
 }
 
 impl<'a> Addresser<'a> {
@@ -27,6 +31,7 @@ impl<'a> Addresser<'a> {
             store: services.store,
             locator: &services.locator,
             redactor: services.redactor,
+            notices: services.notices,
         }
     }
 
@@ -39,7 +44,8 @@ impl<'a> Addresser<'a> {
         };
         // An entry that was stored while the config was broken may have missed some of
         // `redact.patterns`, so redact it again.
-        if entry.problem.take().is_some() {
+        let is_late = entry.problem.take().is_some();
+        if is_late {
             entry.delta = self.redactor.redact(Delta::clone(&entry.delta))?;
             entry.seen = self.redactor.redact(Observation::clone(&entry.seen))?;
         }
@@ -49,7 +55,29 @@ impl<'a> Addresser<'a> {
             IssueArg::Own if entry.automatic && session.has_released() => IssueArg::OwnOrLocal,
             issue => issue,
         };
-        let target = self.target(&issue, &session, entry.automatic)?;
+        let last = earlier
+            .iter()
+            .rfind(|earlier| !earlier.automatic && !earlier.is_parked());
+        let target = match last {
+            // A second `complete` is meant for the same issue, and must not pick another to close.
+            Some(last)
+                if issue == IssueArg::Own
+                    && [&last.event, &entry.event] == [&Event::Complete; 2] =>
+            {
+                last.target.clone()
+            }
+            _ => self.target(&issue, &session, entry.automatic)?,
+        };
+        if given.is_guess {
+            self.spare_the_issue(&mut entry)?;
+        } else if is_late
+            && issue == IssueArg::Own
+            && entry.event == Event::Complete
+            && !session.has_written_to(&target)
+        {
+            // The session has come to this issue since, by recalling it.
+            entry.event = Event::Checkpoint;
+        }
         // A key may name a draft that is still in the outbox.
         let mut queued = earlier
             .iter()
@@ -57,11 +85,16 @@ impl<'a> Addresser<'a> {
             .map(|entry| &entry.target);
         let draft = queued.find(|queued| queued.address() == target.address());
         entry.target = draft.cloned().unwrap_or(target);
-        entry.created = given
-            .created
-            .iter()
-            .map(|id| self.created(id))
-            .collect::<Result<_>>()?;
+        entry.created.clear();
+        for id in &given.created {
+            match self.created(id) {
+                // It is too late to correct the command, and its notes matter more.
+                Err(error) if is_late => self
+                    .notices
+                    .push(Notice::StepFailed(OptionalStep::ListCreatedIssue, error)),
+                created => entry.created.push(created?),
+            }
+        }
         if issue == IssueArg::Own && entry.event.is_checkpoint() {
             self.promote(&mut entry, earlier)?;
         }
@@ -140,19 +173,33 @@ impl<'a> Addresser<'a> {
         {
             self.start_from(entry, &lost, &[])?;
         }
-        // The entry's title was meant for the old issue, and must not rename the new one.
-        let mut delta = Delta::clone(&entry.delta);
-        if next.target != entry.target && delta.title.is_some() {
-            let (title, summary) = (delta.title.take(), entry.heading.summary.clone());
-            entry.heading = self.redactor.redact(Heading { title, summary })?;
-        }
-        entry.delta = self.redactor.redact(delta)?;
-        // A `complete` was also meant for the old issue, and must not close the new one.
-        if entry.event == Event::Complete {
+        if next.target != entry.target {
+            self.spare_the_issue(entry)?;
+        } else if entry.event == Event::Complete {
+            // The session has gone on working there.
             entry.event = Event::Checkpoint;
         }
         (entry.target, entry.takeover) = (next.target.clone(), next.takeover);
         (entry.given, entry.attempt, entry.continues) = (None, None, None);
+        Ok(())
+    }
+
+    /// Keeps an entry that was meant for another issue from closing this one, or changing its heading.
+    fn spare_the_issue(&self, entry: &mut Entry) -> Result<()> {
+        if entry.event == Event::Complete {
+            entry.event = Event::Checkpoint;
+        }
+        let Delta { title, summary, .. } = entry.opening();
+        entry.heading = self.redactor.redact(Heading { title, summary })?;
+        let mut delta = Delta {
+            title: None,
+            ..Delta::clone(&entry.delta)
+        };
+        // The issue may have a summary of its own, and these words must not be lost.
+        if let Some(summary) = delta.summary.take() {
+            delta.push(Section::Context, &summary);
+        }
+        entry.delta = self.redactor.redact(delta)?;
         Ok(())
     }
 

@@ -45,8 +45,21 @@ impl Outbox<'_> {
         self.deliver_sessions(&self.store.outbox(None)?, DeliveryMode::All)
     }
 
-    /// Delivers what is due, and waits for no other process.
-    pub fn deliver_due(&self) -> Result<Synced> {
+    /// Delivers what is due, and waits for no other process. The entries of `own`, the
+    /// session that this process acts as, are addressed first if they were stored as given.
+    pub fn deliver_due(&self, own: &SessionId) -> Result<Synced> {
+        let is_waiting = self
+            .store
+            .outbox(Some(own))?
+            .iter()
+            .any(|entry| entry.given.is_some());
+        if is_waiting
+            && let Ok(_lock) = self
+                .store
+                .lock_delivery(own, self.deadline.within(Duration::ZERO))
+        {
+            self.address_waiting(self.store.outbox(Some(own))?, DeliveryMode::Own, None)?;
+        }
         self.deliver_sessions(&self.store.outbox(None)?, DeliveryMode::Due)
     }
 
@@ -72,7 +85,7 @@ impl Outbox<'_> {
             // With `Due`, this process may belong to another session and lack the variables that
             // name this session's tracker, so it addresses nothing.
             if mode != DeliveryMode::Due {
-                entries = self.address_waiting(entries, None)?;
+                entries = self.address_waiting(entries, mode, None)?;
             }
             for (_, outcome) in self.drain(entries, mode)? {
                 match outcome {

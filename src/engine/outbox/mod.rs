@@ -7,8 +7,10 @@ mod address;
 mod deliver;
 mod preview;
 mod report;
+mod waiting;
 
 pub use report::{Delivery, Saved};
+pub use waiting::keep_as_given;
 
 use self::address::Addresser;
 use self::deliver::DeliveryMode;
@@ -17,10 +19,10 @@ use super::opener::Opener;
 use super::publisher::Publisher;
 use super::{Reader, Recaller, Services};
 use crate::config::Config;
-use crate::error::{Error, Kind, Result};
-use crate::model::{CheckpointId, IssueArg, IssueRef, Notice, Notices, Observation, Section};
+use crate::error::Result;
+use crate::model::{IssueArg, IssueRef, Notice, Notices, Observation, Section};
 use crate::redact::{Redacted, Redactor};
-use crate::store::{Entry, Problem, Request, Store, Target};
+use crate::store::{Entry, Request, Store, Target};
 use crate::system::clock::{Clock, Deadline};
 use crate::system::disk::Lock;
 use crate::tracker::{Locator, Trackers};
@@ -30,13 +32,6 @@ use crate::tracker::{Locator, Trackers};
 pub struct Staged {
     entry: Entry,
     lock: Option<Lock>,
-}
-
-/// Stores a request that could not be staged. It needs no config, and takes no lock.
-pub fn keep_as_given(store: &Store, request: Request, error: &Error) -> Result<()> {
-    let mut entry = Entry::from(request);
-    entry.problem = Some(Problem::new(error, true));
-    store.enqueue(&mut entry)
 }
 
 /// The only way to a tracker for a save, claim or release.
@@ -125,57 +120,6 @@ impl<'a> Outbox<'a> {
         Ok(addressed)
     }
 
-    /// Addresses those of one session's entries that were stored as given. The caller holds
-    /// the delivery lock.
-    ///
-    /// One that still cannot be addressed is parked, or dropped if it holds no notes. That
-    /// is an error only for `current`, the entry that the user is waiting for.
-    fn address_waiting(
-        &self,
-        entries: Vec<Entry>,
-        current: Option<CheckpointId>,
-    ) -> Result<Vec<Entry>> {
-        let mut kept = Vec::new();
-        // If `save --new` waits for a setting, a plain save after it must wait too. It would
-        // otherwise put the new task's notes on the old issue.
-        let mut blocker: Option<Error> = None;
-        for mut entry in entries {
-            let Some(given) = &entry.given else {
-                kept.push(entry);
-                continue;
-            };
-            let is_current = current == Some(entry.id);
-            let addressed = match blocker.clone() {
-                Some(error) if given.issue == IssueArg::Own && !entry.automatic => Err(error),
-                _ => self.address(&entry, &kept, is_current),
-            };
-            let error = match addressed {
-                Ok(mut addressed) => {
-                    blocker.take_if(|_| !entry.automatic);
-                    self.store.enqueue(&mut addressed)?;
-                    kept.push(addressed);
-                    continue;
-                }
-                Err(error) => error,
-            };
-            if !entry.is_expendable() {
-                entry.problem = Some(Problem::new(&error, true));
-                self.store.enqueue(&mut entry)?;
-                blocker = Some(error.clone()).filter(|error| error.kind == Kind::Config);
-                kept.push(entry);
-            } else {
-                self.store.dequeue(&entry)?;
-                if !is_current && !entry.automatic {
-                    self.notices.push(Notice::RequestDropped(error.clone()));
-                }
-            }
-            if is_current {
-                return Err(error);
-            }
-        }
-        Ok(kept)
-    }
-
     /// Returns the session's entries up to `own`, all addressed if they can be, and brings
     /// `own` up to date. Returns `None` if another process has delivered it.
     fn entries_through(&self, own: &mut Entry) -> Result<Option<Vec<Entry>>> {
@@ -186,7 +130,7 @@ impl<'a> Outbox<'a> {
             None if own.file.is_none() => entries.push(own.clone()),
             None => return Ok(None),
         }
-        let entries = self.address_waiting(entries, Some(own.id))?;
+        let entries = self.address_waiting(entries, DeliveryMode::Own, Some(own.id))?;
         if let Some(last) = entries.last() {
             own.clone_from(last);
         }

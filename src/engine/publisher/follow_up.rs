@@ -16,7 +16,7 @@ use crate::model::{
 use crate::store::Entry;
 
 /// Whether hooks opened this local issue for `session`, and nobody has written anything there.
-fn is_placeholder(view: &IssueView, session: &SessionId) -> bool {
+fn has_only_automatic_saves(view: &IssueView, session: &SessionId) -> bool {
     let IssueView { issue, thread, .. } = view;
     issue.at.place == Place::Local
         && body::is_opened_by(&issue.body, session)
@@ -159,7 +159,8 @@ impl Publisher<'_> {
         if view.issue.at == *new || !view.is_held_by(entry.session()) {
             return Ok(());
         }
-        let close = self.store.follow_key(old)? == *new || is_placeholder(&view, entry.session());
+        let close =
+            self.store.follow_key(old)? == *new || has_only_automatic_saves(&view, entry.session());
         self.release(entry, &mut view, close)
     }
 
@@ -172,7 +173,9 @@ impl Publisher<'_> {
         };
         let _lock = self.store.lock_delivery(session, self.deadline)?;
         let mut view = self.reader.read_one(at, &CommentRange::Recent)?;
-        if !is_placeholder(&view, session) || !self.store.outbox(Some(session))?.is_empty() {
+        if !has_only_automatic_saves(&view, session)
+            || !self.store.outbox(Some(session))?.is_empty()
+        {
             return Ok(());
         }
         self.release(entry, &mut view, true)?;

@@ -34,7 +34,9 @@ impl HookRun<'_> {
         }
         let store = self.store;
         let mut outbox = store.outbox(None)?;
-        outbox.retain(|entry| !entry.is_parked());
+        outbox.retain(|entry| {
+            !entry.is_parked() || (entry.given.is_some() && *entry.session() == self.session)
+        });
         let record = store.session(&self.session)?;
         let is_queued = outbox.iter().any(|entry| *entry.session() == self.session);
         // After a crash, the trace is found through the session's checkpoint, so it needs a first
@@ -47,7 +49,9 @@ impl HookRun<'_> {
         if outbox.is_empty() || self.state.quiet_until > Some(self.now) {
             return Ok(());
         }
-        let errors = Outbox::new(&self.project.services()?).deliver_due()?.errors;
+        let errors = Outbox::new(&self.project.services()?)
+            .deliver_due(&self.session)?
+            .errors;
         let has_hung = errors.iter().any(|error| error.kind == Kind::Timeout);
         self.state.quiet_until = has_hung.then(|| self.now + PAUSE_AFTER_TIMEOUT);
         self.errors.extend(errors);
@@ -94,7 +98,8 @@ impl HookRun<'_> {
             self.attempt(|_| outbox.close_placeholder(request.clone()));
         }
         if !self.is_needed(services, occasion, &request)? {
-            self.errors.extend(outbox.deliver_due()?.errors);
+            self.errors
+                .extend(outbox.deliver_due(&self.session)?.errors);
             return Ok(());
         }
         let saved = outbox.finish(outbox.stage(request)?)?;
