@@ -53,6 +53,12 @@ impl Project {
         }
     }
 
+    /// Lets the simulation's checks read through the engine.
+    #[cfg(test)]
+    pub fn services_for_checks(&self) -> Result<Services<'_>> {
+        self.services()
+    }
+
     pub(super) fn remotes(
         &self,
         config: &Config,
