@@ -1,71 +1,161 @@
-//! One clone: a real store and engine, on the world's tracker and a skewed clock.
+//! One clone: a real repository with its store and config files, and a skewed clock.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use git2::{Repository, RepositoryInitOptions};
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
+use super::connection::Connection;
 use super::world::World;
-use crate::config::Config;
-use crate::engine::Engine;
+use crate::config::{COMMITTED_FILE, FILE};
+use crate::engine::Services;
 use crate::error::Result;
-use crate::format::Templates;
-use crate::model::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, Marker, NewIssue, Place,
-    Query, Service,
-};
+use crate::git::Workspace;
+use crate::model::{Account, Notices, Place, Remote, Service, Snapshot};
+use crate::ops::{Effects, Options, Project};
 use crate::store::Store;
 use crate::system::clock::{Clock, Deadline};
-use crate::tracker::{Connect, Locator, Markdown, ProjectInfo, Tracker, Traits, Visibility};
+use crate::system::env::Env;
 
-pub const STRANGER: &str = "stranger";
+pub const PROJECT: &str = "acme/api";
+pub const DEFAULT_BRANCH: &str = "main";
+pub const TASK_BRANCH: &str = "fix";
+const API: &str = "https://tracker.invalid/api/v3";
+
+/// A way to break the committed config.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Breakage {
+    Syntax,
+    Value,
+    /// Notes cannot be masked, so they must not be written to the store.
+    Pattern,
+}
 
 #[derive(Clone)]
 pub struct Machine {
     pub world: Arc<World>,
-    pub root: PathBuf,
     pub account: Account,
     pub skew: SignedDuration,
-}
-
-fn config() -> Config {
-    Config {
-        tracker: Some(Service::GitHub),
-        project: Some("acme/api".to_owned()),
-        api_url: "https://tracker.invalid/api/v3".parse().ok(),
-        ..Config::default()
-    }
-}
-
-/// Deadlines run on the real clock, so none may pass.
-fn never() -> Deadline {
-    Deadline::after(Duration::from_hours(1))
-}
-
-fn locator() -> Locator {
-    Locator::new(&config(), || None, true, never())
+    home: PathBuf,
 }
 
 pub fn place() -> Place {
-    locator().destination().unwrap()
+    Place::Remote(Remote {
+        service: Service::GitHub,
+        api: API.parse().unwrap(),
+        project: PROJECT.to_owned(),
+    })
 }
 
 impl Machine {
-    /// Runs `command` as a new process would, with nothing in memory.
-    pub fn start<T>(&self, command: impl FnOnce(&Engine) -> T) -> T {
-        command(&Engine {
-            config: &config(),
-            store: &Store::at(self.root.clone()),
-            clock: self,
-            trackers: Box::new(self.clone()),
-            locator: Arc::new(locator()),
-            templates: Templates::default(),
-            default_branch: Box::new(|| None),
-            redact: Box::new(|_| {}),
-            deadline: never(),
-        })
+    /// Makes a clone inside `home`, set up to post to the world's tracker.
+    pub fn new(world: &Arc<World>, home: PathBuf, account: &str) -> Self {
+        let machine = Self {
+            world: world.clone(),
+            account: Account::new(account),
+            skew: SignedDuration::ZERO,
+            home,
+        };
+        let mut options = RepositoryInitOptions::new();
+        options
+            .external_template(false)
+            .initial_head(DEFAULT_BRANCH);
+        let repository = Repository::init_opts(machine.root(), &options).unwrap();
+        let mut settings = repository.config().unwrap();
+        settings.set_str("user.name", account).unwrap();
+        fs::create_dir(machine.store_dir()).unwrap();
+        machine.set_consent(false);
+        machine
     }
+
+    fn root(&self) -> PathBuf {
+        self.home.join("work")
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    fn store_dir(&self) -> PathBuf {
+        self.root().join(".git/ckpt-issue")
+    }
+
+    pub fn store(&self) -> Store {
+        Store::at(self.store_dir(), &Notices::default())
+    }
+
+    pub fn set_consent(&self, is_given: bool) {
+        let text = format!(
+            "tracker = 'github'\nproject = '{PROJECT}'\napi_url = '{API}'\nallow_public = {is_given}\n"
+        );
+        fs::write(self.store_dir().join(FILE), text).unwrap();
+    }
+
+    pub fn has_consent(&self) -> bool {
+        let text = fs::read_to_string(self.store_dir().join(FILE)).unwrap();
+        text.contains("allow_public = true")
+    }
+
+    pub fn break_config(&self, breakage: Breakage) {
+        let text = match breakage {
+            Breakage::Syntax => "[hooks\n",
+            Breakage::Value => "timeout_seconds = 'soon'\n",
+            Breakage::Pattern => "redact.patterns = ['(']\n",
+        };
+        fs::write(self.root().join(COMMITTED_FILE), text).unwrap();
+    }
+
+    pub fn mend_config(&self) {
+        if self.is_config_broken() {
+            fs::remove_file(self.root().join(COMMITTED_FILE)).unwrap();
+        }
+    }
+
+    pub fn is_config_broken(&self) -> bool {
+        self.root().join(COMMITTED_FILE).exists()
+    }
+
+    /// Opens the clone as a new process would, with nothing in memory.
+    /// `before_request` is called before each request to the tracker.
+    pub fn open(
+        &self,
+        session: &str,
+        before_request: impl Fn() + Send + Sync + 'static,
+    ) -> Project {
+        let no_variables: [(&str, &str); 0] = [];
+        let env = Env::new(self.root(), Some(self.home.clone()), no_variables);
+        let options = Options {
+            session: Some(session.to_owned()),
+            // This stops only real requests. The world's tracker still answers.
+            offline: true,
+            // Deadlines run on the real clock, so none may pass.
+            deadline: Some(Deadline::after(Duration::from_hours(1))),
+            ..Options::default()
+        };
+        let effects = Effects {
+            clock: Arc::new(self.clone()),
+            snapshot: any_snapshot,
+            servers: Some(Arc::new(Connection::new(self, before_request))),
+        };
+        Project::open_with(env, options, effects).unwrap()
+    }
+
+    /// Lets a check read through the engine, as a new process in this clone would.
+    pub fn inspect<T>(&self, look: impl FnOnce(&Services<'_>) -> T) -> T {
+        look(&self.open("check", || {}).services_for_checks().unwrap())
+    }
+}
+
+fn any_snapshot(_: &Workspace, _: Deadline) -> Result<Snapshot> {
+    Ok(Snapshot {
+        branch: Some([DEFAULT_BRANCH, TASK_BRANCH][fastrand::usize(..2)].to_owned()),
+        changes: vec![format!(" M {}.rs", fastrand::u8(..3))],
+        ..Snapshot::default()
+    })
 }
 
 impl Clock for Machine {
@@ -74,99 +164,11 @@ impl Clock for Machine {
     }
 
     fn local(&self) -> ZonedDateTime {
-        unreachable!("the engine needs no time zone")
+        ZonedDateTime::new(self.now(), TimeZone::UTC)
     }
 
     fn sleep(&self, duration: Duration) {
         self.world.give_way();
         self.world.state().pass(duration.try_into().unwrap());
-    }
-}
-
-impl Connect for Machine {
-    fn connect(&self, place: &Place) -> Result<Arc<dyn Tracker>> {
-        Ok(match place {
-            Place::Remote(_) => Arc::new(self.clone()),
-            Place::Local => Arc::new(Markdown::new(
-                self.root.join("issues"),
-                self.root.join("cache/local"),
-                self.account.clone(),
-                never(),
-            )),
-        })
-    }
-}
-
-impl Tracker for Machine {
-    fn traits(&self) -> Traits {
-        Traits::server(self.world.state().server.cap, 1)
-    }
-
-    fn me(&self) -> Result<Option<Account>> {
-        Ok(Some(self.account.clone()))
-    }
-
-    fn project(&self) -> Result<ProjectInfo> {
-        self.world.read(|_| {
-            Ok(ProjectInfo {
-                path: "acme/api".to_owned(),
-                visibility: Visibility::Private,
-                default_branch: Some("main".to_owned()),
-            })
-        })
-    }
-
-    fn can_write(&self, account: &Account) -> Result<bool> {
-        Ok(account.as_str() != STRANGER)
-    }
-
-    fn issue(&self, id: &IssueId) -> Result<Issue> {
-        self.world.read(|server| server.issue(id))
-    }
-
-    fn issues(&self, query: &Query) -> Result<Vec<Issue>> {
-        self.world.read(|server| server.list_issues(query))
-    }
-
-    fn comments(&self, id: &IssueId, from: Option<&Cursor>) -> Result<Vec<Comment>> {
-        self.world.read(|server| server.list_comments(id, from))
-    }
-
-    fn create_issue(&self, issue: &NewIssue) -> Result<Issue> {
-        let (me, issue) = (self.account.clone(), issue.clone());
-        self.world
-            .write(format!("create {}", issue.key), move |server| {
-                Ok(server.create_issue(&me, &issue))
-            })
-    }
-
-    fn update_issue(&self, issue: &Issue, change: &IssueChange) -> Result<()> {
-        let (id, change) = (issue.at.id.clone(), change.clone());
-        let verb = if change.close { "close" } else { "edit" };
-        self.world.write(format!("{verb} {id}"), move |server| {
-            server.update_issue(&id, &change)
-        })
-    }
-
-    fn add_comment(&self, id: &IssueId, body: &str) -> Result<Comment> {
-        let interlude = self.world.state().before_post.take();
-        interlude.into_iter().for_each(|run| run());
-        let what = format!(
-            "post on {id}: {}",
-            Marker::of(body)
-                .map(|marker| marker.to_string())
-                .unwrap_or_default()
-        );
-        let (me, id, body) = (self.account.clone(), id.clone(), body.to_owned());
-        self.world
-            .write(what, move |server| server.add_comment(&id, &me, &body))
-    }
-
-    fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {
-        let (id, comment) = (id.clone(), comment.clone());
-        self.world
-            .write(format!("delete {} on {id}", comment.0), move |server| {
-                server.delete_comment(&id, &comment)
-            })
     }
 }

@@ -1,11 +1,16 @@
 //! Tries the guarantees on made-up days of work, with everything going wrong.
 //!
-//! The engine and the stores are real. The tracker, the clocks and the order in
-//! which processes run come from a seed, so any failure can be replayed:
+//! Each process opens a `Project` and makes one call, as a front end does. The use cases,
+//! the engine, the stores and the config files are real. The tracker, the clocks and the
+//! order in which processes run come from a seed, so any failure can be replayed:
 //! `CKPT_SIM_SEED=n` prints one run, and `CKPT_SIM_SEEDS=n` sets how many are tried.
 
 mod check;
+mod connection;
+mod ledger;
 mod machine;
+mod moves;
+mod process;
 mod races;
 mod scenario;
 mod server;
@@ -15,7 +20,7 @@ use check::{Verdict, check};
 use scenario::Scenario;
 use world::Weather;
 
-use super::Parallel;
+use crate::system::parallel::Parallel;
 
 fn variable(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|value| value.parse().unwrap())

@@ -6,60 +6,38 @@ use jiff::SignedDuration;
 
 use super::judge;
 use super::machine::place;
-use super::scenario::{Action, Move, Scenario};
+use super::moves::{Actor, IssueFlag, Move, MoveKind, SaveFlags};
+use super::scenario::Scenario;
 use super::world::Weather;
-use crate::engine::Choice;
-use crate::model::{Event, IssueRef, Section};
+use crate::engine::Recaller;
+use crate::model::{IssueRef, Section};
 
-fn issue(number: u64) -> IssueRef {
-    IssueRef {
-        place: place(),
-        id: number.into(),
-    }
+fn save(who: Actor) -> Move {
+    MoveKind::Save(SaveFlags::PLAIN).by(who)
 }
 
-fn save((clone, session): (usize, &'static str)) -> Move {
-    let action = Action::Write {
-        event: Event::Checkpoint,
-        choice: Choice::Own,
-        takeover: false,
-    };
-    Move {
-        clone,
-        session,
-        action,
-    }
-}
-
-fn take_over(who: (usize, &'static str)) -> Move {
-    let action = Action::Write {
-        event: Event::Checkpoint,
-        choice: Choice::Named(issue(1)),
+fn take_over(who: Actor) -> Move {
+    let flags = SaveFlags {
+        issue: IssueFlag::Number(1),
         takeover: true,
+        ..SaveFlags::PLAIN
     };
-    Move {
-        action,
-        ..save(who)
-    }
+    MoveKind::Save(flags).by(who)
 }
 
-fn complete(who: (usize, &'static str)) -> Move {
-    let action = Action::Write {
-        event: Event::Complete,
-        choice: Choice::Own,
-        takeover: false,
+fn complete(who: Actor) -> Move {
+    let flags = SaveFlags {
+        completes: true,
+        ..SaveFlags::PLAIN
     };
-    Move {
-        action,
-        ..save(who)
-    }
+    MoveKind::Save(flags).by(who)
 }
 
-const HOLDER: (usize, &str) = (0, "api");
-const HOLDERS_TWIN: (usize, &str) = (1, "api");
-const TEAMMATE: (usize, &str) = (2, "c");
+const HOLDER: Actor = (0, "api");
+const HOLDERS_TWIN: Actor = (1, "api");
+const TEAMMATE: Actor = (2, "c");
 
-/// Opens an issue, takes it over, fills it if the cap is 12, and completes its sequel.
+/// Opens an issue, takes it over, fills it if the cap is 12, and completes its continuation.
 pub fn one_of_everything() -> [Move; 4] {
     [
         save(HOLDER),
@@ -86,7 +64,12 @@ fn race(scenario: &Arc<Scenario>, outer: &Move, inner: Move) {
 /// Checks the guarantees, and returns how many notes the first issue leads to.
 fn notes(scenario: &Scenario) -> usize {
     judge(scenario).unwrap();
-    let recalled = scenario.machines[2].start(|engine| engine.recall(&issue(1)).unwrap());
+    let first = IssueRef {
+        place: place(),
+        id: 1.into(),
+    };
+    let recalled =
+        scenario.machines[2].inspect(|services| Recaller::new(services).recall(&first).unwrap());
     recalled.checkpoint.items(Section::Context).len()
 }
 
@@ -140,12 +123,18 @@ fn a_fast_clock_does_not_make_a_clone_forget_its_own_unlisted_comment() {
     scenario.world.state().server.lag = SignedDuration::from_secs(30);
     scenario.perform(&save(HOLDER));
     scenario.perform(&save(HOLDER));
-    assert!(scenario.machines[0].start(|engine| engine.store.outbox(None).unwrap().is_empty()));
+    assert!(
+        scenario.machines[0]
+            .store()
+            .outbox(None)
+            .unwrap()
+            .is_empty()
+    );
     assert_eq!(notes(&scenario), 2);
 }
 
 #[test]
-fn two_clones_that_fill_an_issue_share_one_sequel() {
+fn two_clones_that_fill_an_issue_share_one_continuation() {
     let scenario = held();
     scenario.world.state().server.cap = Some(11);
     race(&scenario, &save(HOLDER), save(HOLDERS_TWIN));

@@ -1,5 +1,7 @@
 //! A tracker's state, in memory. Its lists lag; its counts and reads by number do not.
 
+use std::collections::HashMap;
+
 use jiff::{SignedDuration, Timestamp};
 
 use crate::error::{Error, Kind, Result};
@@ -15,13 +17,33 @@ pub struct Lagged<T> {
     listed: Timestamp,
 }
 
+/// A change of an issue's title after its creation.
+#[derive(Debug, Clone)]
+pub struct Renaming {
+    pub issue: IssueId,
+    pub from: String,
+    pub to: String,
+}
+
+/// What has happened on the server that its issues and comments do not show.
+#[derive(Debug, Clone, Default)]
+pub struct AuditLog {
+    pub renamings: Vec<Renaming>,
+    pub closed: HashMap<IssueId, Timestamp>,
+    /// The writes that the public could read, though their sender had no consent and had
+    /// not been told that the project was private.
+    pub leaks: Vec<String>,
+}
+
 #[derive(Debug)]
-pub struct Server {
+pub struct FakeServer {
     pub place: Place,
     pub now: Timestamp,
     /// How long lists take to show what is written now.
     pub lag: SignedDuration,
     pub cap: Option<usize>,
+    pub is_public: bool,
+    pub audit: AuditLog,
     pub issues: Vec<Lagged<Issue>>,
     /// The comments of each issue.
     pub comments: Vec<Vec<Lagged<Comment>>>,
@@ -30,13 +52,15 @@ pub struct Server {
     writes: usize,
 }
 
-impl Server {
+impl FakeServer {
     pub fn new(place: Place, now: Timestamp, cap: Option<usize>) -> Self {
         Self {
             place,
             now,
             lag: SignedDuration::ZERO,
             cap,
+            is_public: false,
+            audit: AuditLog::default(),
             issues: Vec::new(),
             comments: Vec::new(),
             caught_up: now,
@@ -123,7 +147,16 @@ impl Server {
     pub fn update_issue(&mut self, id: &IssueId, change: &IssueChange) -> Result<()> {
         let index = self.index(id)?;
         let issue = &mut self.issues[index].value;
-        issue.title = change.title.clone().unwrap_or(issue.title.clone());
+        if let Some(title) = change.title.clone().filter(|title| *title != issue.title) {
+            self.audit.renamings.push(Renaming {
+                issue: id.clone(),
+                from: std::mem::replace(&mut issue.title, title.clone()),
+                to: title,
+            });
+        }
+        if change.close {
+            self.audit.closed.entry(id.clone()).or_insert(self.now);
+        }
         issue.body = change.body.clone().unwrap_or(issue.body.clone());
         issue.open &= !change.close;
         issue.labels.extend(change.add_labels.iter().cloned());

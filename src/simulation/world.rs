@@ -9,7 +9,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 
-use super::server::Server;
+use super::server::FakeServer;
 use crate::error::{Error, Kind, Result};
 use crate::system::disk::steps;
 use crate::system::disk::steps::Step;
@@ -26,10 +26,10 @@ pub struct Weather {
 /// Unwinds a killed process. That frees its locks, as the system would.
 struct Killed;
 
-type Write = Box<dyn FnOnce(&mut Server) + Send>;
+type PendingWrite = Box<dyn FnOnce(&mut FakeServer) + Send>;
 
 pub struct WorldState {
-    pub server: Server,
+    pub server: FakeServer,
     pub rng: Rng,
     pub weather: Weather,
     pub steps: usize,
@@ -38,7 +38,7 @@ pub struct WorldState {
     /// Runs once, just before the next comment is sent.
     pub before_post: Option<Box<dyn FnOnce() + Send>>,
     /// Requests that the server is still working on, though their senders have given up.
-    in_flight: Vec<(Timestamp, Write)>,
+    in_flight: Vec<(Timestamp, PendingWrite)>,
     outage: Option<(Kind, Timestamp)>,
     /// The processes that have not ended. The first is running.
     turns: Vec<usize>,
@@ -79,7 +79,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(server: Server, rng: Rng, weather: Weather) -> Arc<Self> {
+    pub fn new(server: FakeServer, rng: Rng, weather: Weather) -> Arc<Self> {
         let state = WorldState {
             server,
             rng,
@@ -102,16 +102,26 @@ impl World {
     }
 
     /// Runs a process for each of `commands`, interleaved, until all have ended or been killed.
-    pub fn run<T: Sync>(self: &Arc<Self>, commands: &[T], process: impl Fn(&T) + Sync) {
+    ///
+    /// A process calls `before_disk` each time that it is about to write or to wait for a lock.
+    pub fn run<T: Sync>(
+        self: &Arc<Self>,
+        commands: &[T],
+        process: impl Fn(&T) + Sync,
+        before_disk: impl Fn() + Clone + Sync + 'static,
+    ) {
         let seed = self.state().rng.u64(..);
         self.state().turns = (0..commands.len()).collect();
         let live = |me: usize| {
             self.wait_for_turn(me);
             fastrand::seed(seed.wrapping_add(me as u64));
-            let world = self.clone();
-            steps::watch(Some(Box::new(move |step| match step {
-                Step::Write => world.step(),
-                Step::Wait => world.give_way(),
+            let (world, before_disk) = (self.clone(), before_disk.clone());
+            steps::watch(Some(Box::new(move |step| {
+                before_disk();
+                match step {
+                    Step::Write => world.step(),
+                    Step::Wait => world.give_way(),
+                }
             })));
             let outcome = catch_unwind(AssertUnwindSafe(|| process(&commands[me])));
             steps::watch(None);
@@ -185,14 +195,14 @@ impl World {
         }
     }
 
-    pub fn read<T>(&self, request: impl FnOnce(&Server) -> Result<T>) -> Result<T> {
+    pub fn read<T>(&self, request: impl FnOnce(&FakeServer) -> Result<T>) -> Result<T> {
         request(&self.send()?.server)
     }
 
     pub fn write<T>(
         &self,
         what: String,
-        request: impl FnOnce(&mut Server) -> Result<T> + Send + 'static,
+        request: impl FnOnce(&mut FakeServer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let mut state = self.send()?;
         state.note(what);
