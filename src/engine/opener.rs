@@ -93,7 +93,11 @@ impl<'a> Opener<'a> {
             None => None,
         };
         let opened = match earlier {
-            Some(issue) => self.resolve_duplicate(issue, entry, draft)?,
+            Some(issue) => {
+                // The project may have been made public since that issue was created.
+                self.ask_consent(&issue.at.place)?;
+                self.resolve_duplicate(issue, entry, draft)?
+            }
             None => self.choose_or_create(entry, draft)?,
         };
         if *opened.at() != IssueRef::local(draft.key.clone()) {

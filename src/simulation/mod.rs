@@ -14,6 +14,7 @@ mod process;
 mod races;
 mod scenario;
 mod server;
+mod settings;
 mod world;
 
 use check::{Verdict, check};
