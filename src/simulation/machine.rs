@@ -31,7 +31,8 @@ const API: &str = "https://tracker.invalid/api/v3";
 pub enum Breakage {
     Syntax,
     Value,
-    /// Notes cannot be masked, so they must not be written to the store.
+    /// A pattern that loads but is too large to compile. Notes cannot be masked, so a save
+    /// must hand them back.
     Pattern,
 }
 
@@ -104,7 +105,7 @@ impl Machine {
         let text = match breakage {
             Breakage::Syntax => "[hooks\n",
             Breakage::Value => "timeout_seconds = 'soon'\n",
-            Breakage::Pattern => "redact.patterns = ['(']\n",
+            Breakage::Pattern => "redact.patterns = ['[acegikmoqsuwyACEGIKMOQSUWY02468]{99999}']\n",
         };
         fs::write(self.root().join(COMMITTED_FILE), text).unwrap();
     }
