@@ -159,6 +159,10 @@ impl Publisher<'_> {
         if view.issue.at == *new || !view.is_held_by(entry.session()) {
             return Ok(());
         }
+        // Consent has been asked only for the place of `new`.
+        if view.issue.at.place != new.place {
+            self.opener.ask_consent(&view.issue.at.place)?;
+        }
         let close =
             self.store.follow_key(old)? == *new || has_only_automatic_saves(&view, entry.session());
         self.release(entry, &mut view, close)
