@@ -1,5 +1,7 @@
 //! Settings that change while a save waits, each case set up exactly.
 
+use jiff::SignedDuration;
+
 use super::judge;
 use super::moves::{Actor, MoveKind, SaveFlags};
 use super::scenario::Scenario;
@@ -46,5 +48,23 @@ fn moving_to_a_local_issue_posts_no_release_without_consent() {
     let claimed = project.claim(Some(placeholder.id.as_str()), true);
 
     assert_eq!(claimed.result.unwrap().issue, placeholder.id);
+    assert_eq!(judge(&scenario), Ok(()));
+}
+
+#[test]
+fn a_hook_behind_a_refused_release_leaves_the_session_its_issue() {
+    let scenario = Scenario::new(0, Weather::default());
+    scenario.perform(&MoveKind::Save(SaveFlags::PLAIN).by(USER));
+    let issue = held_by(&scenario, USER);
+    scenario.world.state().weather.faults = 1_000;
+    scenario.perform(&MoveKind::Release.by(USER));
+    scenario.perform(&MoveKind::Hook(Moment::BeforeCompaction).by(USER));
+    scenario.world.state().weather.faults = 0;
+    scenario.world.state().pass(SignedDuration::from_mins(2));
+
+    scenario.perform(&MoveKind::SetPublic(true).by(USER));
+    scenario.perform(&MoveKind::Sync.by(USER));
+
+    assert_eq!(held_by(&scenario, USER), issue);
     assert_eq!(judge(&scenario), Ok(()));
 }

@@ -127,10 +127,16 @@ impl Publisher<'_> {
     /// Makes the entry's issue the session's own, and releases the one before.
     fn rebind(&self, entry: &Entry, view: &IssueView, was_posted: bool) -> Result<()> {
         let at = &view.issue.at;
+        let held = self.store.session(entry.session())?.state.held().cloned();
+        // A hook that finds a release in the outbox saves to a placeholder. If that release
+        // has since been refused, the session keeps its issue.
+        let keeps_issue = entry.automatic
+            && at.place == Place::Local
+            && held.as_ref().is_some_and(|held| held.place != Place::Local);
         // A session that posted here has left its old issue, even if another session has since
         // taken this one.
-        let has_moved = was_posted || entry.event.releases() || view.is_held_by(entry.session());
-        let held = self.store.session(entry.session())?.state.held().cloned();
+        let has_moved = !keeps_issue
+            && (was_posted || entry.event.releases() || view.is_held_by(entry.session()));
         if let Some(full) = &entry.continues {
             self.warn_unless_transient(full, at, self.point_to_continuation(entry, full, at))?;
         }
