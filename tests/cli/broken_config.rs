@@ -271,7 +271,8 @@ fn a_save_that_version_1_kept_renames_no_issue(#[values(Local, GitHub)] backend:
 fn a_request_that_version_2_kept_is_delivered() {
     let rig = Rig::new(GitHub);
     let held = rig.repo.session("kept").save(&["Held-step"]);
-    rig.forge().add_issue("owner", "A ticket", "");
+    rig.repo.session("other").save(&["Other-step"]);
+    rig.repo.session("other").run(&["release"]).ok();
     copy_outbox(&rig, "tests/fixtures/v2/outbox");
     rig.repo.run(SYNC).ok();
     let named = json!({"issue": "2"});
