@@ -99,7 +99,10 @@ fn save_input(id: CheckpointId, flags: SaveFlags) -> SaveInput {
 }
 
 fn save_answer(id: CheckpointId, outcome: &Outcome<SaveReport>) -> SaveAnswer {
-    let holds_the_notes = |notice: &Notice| matches!(notice, Notice::UnsavedNotes(text) if text.contains(&id.to_string()));
+    let holds_the_notes = |notice: &Notice| match notice {
+        Notice::UnsavedNotes(text) => text.contains(&id.to_string()),
+        _ => false,
+    };
     match &outcome.result {
         Ok(report) => SaveAnswer::Acknowledged(report.delivery.clone()),
         Err(error) if error.hint.starts_with("your notes are kept") => SaveAnswer::Kept,
