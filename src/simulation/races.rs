@@ -150,3 +150,22 @@ fn a_full_issue_that_was_just_taken_over_is_not_closed() {
     assert_eq!(notes(&scenario), 2);
     assert!(scenario.world.state().server.issues[0].value.open);
 }
+
+#[test]
+fn a_lost_race_does_not_send_a_later_queued_takeover_elsewhere() {
+    let scenario = held();
+    let start_another = MoveKind::Save(SaveFlags {
+        issue: IssueFlag::New,
+        ..SaveFlags::PLAIN
+    });
+    scenario.world.state().weather.faults = 1_000;
+    for _ in 0..2 {
+        scenario.perform(&take_over(TEAMMATE));
+        scenario.perform(&start_another.clone().by(TEAMMATE));
+    }
+    scenario.world.state().weather.faults = 0;
+    scenario.world.state().pass(SignedDuration::from_mins(2));
+    race(&scenario, &MoveKind::Sync.by(TEAMMATE), take_over((0, "a")));
+    // Those of the first holder, of the race's winner, and of the second queued takeover.
+    assert_eq!(notes(&scenario), 3);
+}

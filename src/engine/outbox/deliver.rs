@@ -29,6 +29,7 @@ pub(super) enum DeliveryMode {
 
 /// An issue's refusal of an earlier entry in the same pass.
 struct Refusal {
+    entry: CheckpointId,
     target: Target,
     takeover: bool,
     /// The issue that `target` led to.
@@ -193,6 +194,10 @@ impl Outbox<'_> {
             self.addresser.follow(entry, next)?;
             outcome = self.post_in_turn(entry, refused);
         }
+        if outcome.is_ok() {
+            // Later entries can no longer overtake this one, so each may ask for itself.
+            refused.retain(|refusal| refusal.entry != entry.id);
+        }
         if entry.is_late
             && let Ok(Delivered {
                 view,
@@ -231,6 +236,7 @@ impl Outbox<'_> {
         self.publisher.post(entry).inspect_err(|error| {
             if refuses(error, entry) && !entry.is_expendable() {
                 refused.push(Refusal {
+                    entry: entry.id,
                     target,
                     takeover,
                     found: entry.target.clone(),
