@@ -29,7 +29,7 @@ use self::spinner::Spinner;
 use crate::clients::{self, Client};
 use crate::error::{Error, Kind, Result};
 use crate::hook;
-use crate::ops::{Options, Project};
+use crate::ops::{Anchor, Options, Project};
 use crate::system::env::Env;
 
 /// Checkpoints a coding agent's work to one tracking issue, and brings it back after compaction.
@@ -120,7 +120,18 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         None => env,
     };
     let log = |line: &str| output::note(output::DIM, "request", line);
+    // These are about a folder, wherever the session began.
+    let is_about_folder = matches!(
+        command,
+        Command::Init(_) | Command::Doctor | Command::Auth(_) | Command::Lint(_)
+    );
+    let anchor = if is_about_folder || global.directory.is_some() {
+        Anchor::Folder
+    } else {
+        Anchor::Shell
+    };
     let options = Options {
+        anchor,
         session: global.session,
         offline: global.offline,
         log: global.verbose.then(|| Arc::new(log) as _),

@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::install::ExtraFile;
-use super::payload::{Payload, PayloadFields};
+use super::client_settings::{ClientSettings, RegisteredHook};
+use super::install::{Diagnosis, ExtraFile};
+use super::payload::{Moment, Payload, PayloadFields};
 use super::profile::{InstallScope, Profile};
 use super::reply::HookReply;
 use super::trace::Trace;
@@ -42,10 +43,19 @@ pub trait Client: fmt::Debug + Sync {
         Vec::new()
     }
 
-    /// Returns the key in `settings` that turns every hook off, if there is one.
-    fn key_that_disables_hooks(&self, _settings: &Value) -> Option<&'static str> {
-        None
+    /// Whether a notice in the reply at `moment` reaches the user, and nobody else.
+    fn shows_notice_at(&self, moment: Moment) -> bool {
+        moment != Moment::End
     }
+
+    /// Returns the size of the context at which the client compacts a window of this many tokens.
+    fn compacts_at(&self, window: u64, _settings: &ClientSettings<'_>) -> u64 {
+        window
+    }
+
+    /// Reports whatever in the client's settings keeps it from running `hooks`, which are ours at
+    /// every scope. There are none if a plugin provides them.
+    fn obstacles(&self, settings: &ClientSettings<'_>, hooks: &[RegisteredHook]) -> Vec<Diagnosis>;
 }
 
 /// Writes the client's name, as commands and stored files spell it.

@@ -4,6 +4,7 @@
 //! modules hold what the clients share, and name none of them.
 
 mod client;
+mod client_settings;
 pub mod install;
 mod payload;
 mod profile;
@@ -12,6 +13,7 @@ pub mod trace;
 pub mod transcript;
 
 pub use client::Client;
+pub use client_settings::{ClientSettings, RegisteredHook};
 pub use payload::{Moment, Payload, StartReason};
 pub use profile::InstallScope;
 pub use reply::HookReply;

@@ -68,6 +68,8 @@ pub struct Payload {
     pub last_reply: Option<String>,
     /// At [`Moment::BeforeTool`], the shell command that is about to run.
     pub command: Option<String>,
+    /// The size of the model's context window, if this event tells it.
+    pub window_tokens: Option<u64>,
     /// The object as it was sent, for a reply that must repeat part of it.
     pub(super) fields: PayloadFields,
 }
@@ -103,6 +105,7 @@ impl Payload {
             is_subagent: fields.text("agent_id").is_some(),
             last_reply: fields.text("last_assistant_message"),
             command: None,
+            window_tokens: None,
             fields,
         }
     }

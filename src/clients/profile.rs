@@ -36,6 +36,9 @@ pub struct Profile {
     pub approval: Option<&'static str>,
     /// The variables that give the agent's shell its session id, best first.
     pub session_variables: &'static [&'static str],
+    /// The variable that tells a hook where the session began, for a client whose events follow
+    /// the agent from folder to folder.
+    pub start_variable: Option<&'static str>,
     /// A variable that is set in the agent's shell, for a client that gives it no session id.
     pub shell_marker: Option<&'static str>,
     /// The most bytes of injected text that reach the model whole.

@@ -79,6 +79,20 @@ impl Workspace {
         self.layout().map(|layout| layout.common_dir.as_path())
     }
 
+    /// Returns the root, or for a linked worktree the folder of the repository that it belongs to.
+    pub fn main_root(&self) -> &Path {
+        match self
+            .layout()
+            .filter(|layout| layout.git_dir != layout.common_dir)
+        {
+            Some(Layout { common_dir, .. }) if common_dir.ends_with(".git") => {
+                common_dir.parent().unwrap_or(common_dir)
+            }
+            Some(layout) => &layout.common_dir,
+            None => &self.root,
+        }
+    }
+
     /// Returns the URL that `origin` is fetched from, after `insteadOf`.
     pub fn origin_url(&self) -> Option<String> {
         self.layout()?;

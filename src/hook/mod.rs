@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::clients::{Client, HookReply, Moment, Payload};
 use crate::error::{Error, Kind, Result};
-use crate::ops::{Options, Project, SESSION_VARIABLE};
+use crate::ops::{Anchor, Options, Project, SESSION_VARIABLE};
 use crate::system::clock::Deadline;
 use crate::system::env::Env;
 
@@ -24,7 +24,12 @@ const RESERVE: Duration = Duration::from_millis(900);
 const INPUT: Duration = Duration::from_secs(2);
 
 /// Answers the event on stdin. Unless `has_folder`, the event says where the project is.
-pub fn run(client: &'static dyn Client, env: Env, has_folder: bool, options: Options) -> ExitCode {
+pub fn run(
+    client: &'static dyn Client,
+    env: Env,
+    has_folder: bool,
+    mut options: Options,
+) -> ExitCode {
     let limit = Deadline::after(LIMIT);
     // A panic is reported like any other failure.
     panic::set_hook(Box::new(|_| {}));
@@ -51,6 +56,9 @@ pub fn run(client: &'static dyn Client, env: Env, has_folder: bool, options: Opt
             Some(folder) if !has_folder => env.in_folder(folder),
             _ => env,
         };
+        if !has_folder {
+            options.anchor = Anchor::of_event(client, &payload, &env);
+        }
         answer(client, env, options, &payload, unread, limit)
     };
     print(reply.render(client, &payload))

@@ -227,24 +227,22 @@ fn clients(project: &Project) -> Result<Vec<Check>> {
     let user = home.filter(|home| *home != root).map(InstallScope::User);
     let mut checks = Vec::new();
     for &client in clients::ALL {
-        let check = |scope| {
-            Installer {
+        let (mut findings, mut hooks) = (Vec::new(), Vec::new());
+        for scope in [InstallScope::Project(root)].into_iter().chain(user) {
+            let installer = Installer {
                 client,
                 scope,
                 program: &program,
                 env,
-            }
-            .check(root, project.deadline())
-        };
-        let mut findings: Vec<_> = [InstallScope::Project(root)]
-            .into_iter()
-            .chain(user)
-            .flat_map(check)
-            .collect();
+            };
+            findings.extend(installer.check(root, project.deadline()));
+            hooks.extend(installer.registered_hooks());
+        }
         let activity = Activity::load(&project.store, client.profile().name)?;
         // A plugin's hooks are in none of the files checked above, so recorded activity is the only
         // sign of them.
         if !findings.is_empty() || activity != Activity::default() {
+            findings.extend(client.obstacles(&project.client_settings(), &hooks));
             findings.extend(history(project, client, &activity));
         }
         checks.extend(
@@ -292,6 +290,10 @@ fn history(project: &Project, client: &dyn Client, activity: &Activity) -> Vec<D
     } else {
         Diagnosis::Good(times)
     }];
+    if let Some(failure) = &activity.unread_transcript {
+        let message = format!("{} (seen {})", failure.message, when(Some(failure.time)));
+        findings.push(doubt(message, &failure.hint));
+    }
     // Report the last failure only if no hook has saved since.
     if let Some(failure) = activity
         .last_failure

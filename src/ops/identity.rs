@@ -7,6 +7,7 @@ use crate::clients;
 use crate::error::{Error, Kind, Result};
 use crate::model::SessionId;
 use crate::store::LiveSessions;
+use crate::system::env::Env;
 
 /// Names the session, in the place of any id that a client gives it.
 pub const VARIABLE: &str = "CKPT_ISSUE_SESSION";
@@ -69,11 +70,7 @@ fn identify(
     work_tree: &Path,
     home: Option<&Path>,
 ) -> Result<SessionId> {
-    let of_clients = clients::ALL
-        .iter()
-        .flat_map(|client| client.profile().session_variables);
-    let mut names = std::iter::once(&VARIABLE).chain(of_clients);
-    if let Some(id) = names.find_map(|name| variable(name).filter(|id| !id.trim().is_empty())) {
+    if let Some(id) = id_in_variables(variable) {
         return parse_id(&id);
     }
     // The home folder's name is the user's, which is not ours to post.
@@ -85,6 +82,19 @@ fn identify(
             "name the session with `--session ID`, or set CKPT_ISSUE_SESSION",
         )
     })
+}
+
+fn id_in_variables(variable: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let of_clients = clients::ALL
+        .iter()
+        .flat_map(|client| client.profile().session_variables);
+    let mut names = std::iter::once(&VARIABLE).chain(of_clients);
+    names.find_map(|name| variable(name).filter(|id| !id.trim().is_empty()))
+}
+
+/// Returns the session that the variables name.
+pub(super) fn named_session(env: &Env) -> Option<SessionId> {
+    SessionId::parse(&id_in_variables(|name| env.var(name).map(str::to_owned))?)
 }
 
 /// Checks an id that a user gave.

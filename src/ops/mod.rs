@@ -3,6 +3,7 @@
 //! A front end opens a [`Project`], calls one method, and shows the [`Outcome`]. Nothing
 //! here prints or reads a terminal. A report serializes to what `--json` prints.
 
+mod anchor;
 mod auth;
 mod claim;
 mod commit;
@@ -24,6 +25,7 @@ mod services;
 mod status;
 mod traces;
 
+pub use anchor::Anchor;
 pub use auth::TokenReport;
 pub use claim::ClaimReport;
 pub use destination::{Confirm, DestinationFlags};

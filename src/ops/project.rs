@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use crate::clients;
+use super::Anchor;
+use crate::clients::{self, ClientSettings};
 use crate::config::{Config, salvage};
 use crate::error::{Error, Result};
 use crate::git::{WORK_TREE_STORE, Workspace};
@@ -22,6 +23,7 @@ pub type StatusLine = Arc<dyn Fn(Option<&str>) + Send + Sync>;
 pub struct Options {
     /// The session to act as, in place of the one that is detected.
     pub session: Option<String>,
+    pub anchor: Anchor,
     /// Whether to make no request.
     pub offline: bool,
     /// One deadline for everything. Without it, each step has the `timeout` of the settings.
@@ -59,7 +61,8 @@ pub struct Project {
 }
 
 impl Project {
-    /// Finds the project around the folder of `env`. It creates nothing, and asks no server.
+    /// Finds the project around the folder of `env`, or that of the session if `options` anchors it
+    /// there. It creates nothing, and asks no server.
     pub fn open(env: Env, options: Options) -> Result<Self> {
         let effects = Effects {
             clock: Arc::new(SystemClock),
@@ -73,7 +76,13 @@ impl Project {
         let deadline = options
             .deadline
             .unwrap_or_else(|| Deadline::after(Config::default().timeout));
-        let workspace = Workspace::discover(env.folder(), deadline)?;
+        let (session, now) = (options.session.as_deref(), effects.clock.now());
+        let workspace = options.anchor.workspace(&env, session, now, deadline)?;
+        // Child processes cannot start in a folder that was removed.
+        let env = match dunce::canonicalize(env.folder()) {
+            Ok(_) => env,
+            Err(_) => env.in_folder(workspace.root()),
+        };
         let notices = Notices::default();
         let is_tracked = || workspace.tracks(WORK_TREE_STORE);
         let store = Store::open(
@@ -116,6 +125,14 @@ impl Project {
 
     pub(super) fn config(&self) -> Result<&Config> {
         self.config.as_ref().map_err(Error::clone)
+    }
+
+    pub(super) fn client_settings(&self) -> ClientSettings<'_> {
+        ClientSettings {
+            env: &self.env,
+            root: self.workspace.root(),
+            main_root: self.workspace.main_root(),
+        }
     }
 
     /// Returns the deadline of a step that starts now.

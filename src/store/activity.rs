@@ -25,6 +25,9 @@ pub struct Activity {
     pub last_save: Option<Timestamp>,
     pub last_restore: Option<Timestamp>,
     pub last_failure: Option<HookFailure>,
+    /// Why a session's transcript yielded nothing, until one yields again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread_transcript: Option<HookFailure>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,15 +61,22 @@ impl Activity {
 
 impl HookFailure {
     pub fn record(self, store: &Store, client: &str) -> Result<()> {
+        Activity::update(store, client, |activity| {
+            activity.last_failure = Some(self.clone())
+        })?;
+        self.log(store, client)
+    }
+
+    /// Adds it to the log, without making it the last failure.
+    pub fn log(&self, store: &Store, client: &str) -> Result<()> {
         let Self {
             time,
             event,
             message,
             hint,
-        } = &self;
+        } = self;
         let line = one_line(&format!("{time:.0} {client} {event}: {message}; {hint}"));
         let path = Activity::log_file(store);
-        Activity::update(store, client, |activity| activity.last_failure = Some(self))?;
         append(&path, &printable(&line)).map_err(|cause| Error::io("write", &path, &cause))
     }
 }

@@ -41,6 +41,12 @@ struct Seen {
     heard: Timestamp,
 }
 
+impl Seen {
+    fn is_calling(&self, now: Timestamp) -> bool {
+        self.liveness == Liveness::Calling && now.duration_since(self.heard) < ANNOUNCEMENT
+    }
+}
+
 /// One work tree's sessions, the most recently heard from at the end.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LiveSessions(Vec<Seen>);
@@ -123,14 +129,17 @@ impl LiveSessions {
         })
     }
 
+    /// Whether a session has announced a command that may be running now.
+    pub fn has_announcement(&self, now: Timestamp) -> bool {
+        self.0.iter().any(|seen| seen.is_calling(now))
+    }
+
     /// Returns the session that this command runs in, if hooks can tell. `is_announced` says
     /// that it runs under a client whose hooks announce each command.
     pub fn caller(&self, is_announced: bool, now: Timestamp) -> Option<SessionId> {
         let mut candidates: Vec<_> = self.live(now).collect();
         if candidates.len() > 1 && is_announced {
-            candidates.retain(|seen| {
-                seen.liveness == Liveness::Calling && now.duration_since(seen.heard) < ANNOUNCEMENT
-            });
+            candidates.retain(|seen| seen.is_calling(now));
         }
         (candidates.len() == 1).then(|| candidates[0].session.clone())
     }

@@ -75,7 +75,7 @@ impl Store {
             // Outside git, the folder in the work tree is the real store.
             return overlay;
         };
-        let home = Self::at(git_dir.join("ckpt-issue"), notices);
+        let home = Self::at(Self::home_of(work_tree, Some(git_dir)), notices);
         let is_foreign = || overlay.root.is_symlink() || (overlay.root.exists() && is_tracked());
         let Err(cause) = home.probe(git_dir) else {
             if merge::has_files(&overlay.root)
@@ -104,6 +104,14 @@ impl Store {
                 home
             }
         }
+    }
+
+    /// Returns where a work tree's real store is, whether or not it exists.
+    pub fn home_of(work_tree: &Path, git_dir: Option<&Path>) -> PathBuf {
+        git_dir.map_or_else(
+            || work_tree.join(WORK_TREE_STORE),
+            |git_dir| git_dir.join("ckpt-issue"),
+        )
     }
 
     /// Returns the store in `root`, with no overlay.

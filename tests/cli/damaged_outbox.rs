@@ -57,9 +57,13 @@ fn assert_doctor_names_the_file_until_it_is_removed(repo: &Sandbox) {
 #[case::session_end("SessionEnd", json!({}))]
 fn a_hook_names_it(#[case] event: &str, #[case] fields: Value) {
     let rig = Rig::new(GitHub);
-    session_with_a_damaged_save(&rig)
-        .send(event, fields)
-        .warns("damaged");
+    let agent = session_with_a_damaged_save(&rig);
+    let answer = agent.send(event, fields);
+    if event == "PreCompact" {
+        agent.start("compact").warns("damaged");
+    } else {
+        answer.warns("damaged");
+    }
     assert_doctor_names_the_file_until_it_is_removed(&rig.repo);
 }
 

@@ -20,7 +20,7 @@ use crate::support::{Agent, Answer, Rig, Sandbox};
 fn git_is_saved_whatever_the_payload(#[case] payload: &str, #[case] is_reported: bool) {
     let repo = Sandbox::new();
     repo.write("draft.py", "");
-    let answer = Answer::of(repo.run_with_stdin(&["hook", "claude"], payload));
+    let answer = Answer::of(repo.run_with_stdin(&["hook", "codex"], payload));
     assert_eq!(!answer.notice.is_empty(), is_reported, "{answer:?}");
     assert_eq!(
         repo.json(&["recall"])["checkpoint"]["changes"],
@@ -60,10 +60,12 @@ fn a_wrong_command_line_blocks_nothing(#[case] args: &[&str]) {
 fn a_failure_is_logged_and_told_in_one_line() {
     let repo = Sandbox::new();
     repo.configure("tracker = ");
-    Agent::new(&repo, "a").on("PreCompact").warns("config.toml");
+    Agent::of("codex", &repo, "a")
+        .on("PreCompact")
+        .warns("config.toml");
     let log = repo.read(".git/ckpt-issue/hooks.log");
     assert!(
-        log.lines().count() == 1 && log.contains(" claude PreCompact: "),
+        log.lines().count() == 1 && log.contains(" codex PreCompact: "),
         "{log}"
     );
 }
@@ -76,9 +78,9 @@ fn a_tracker_that_never_answers_costs_neither_the_save_nor_the_restore() {
     rig.repo.write("draft.py", "");
     rig.forge().inject(On::Any, Fault::Hang, usize::MAX);
 
-    agent.on("PreCompact").warns("kept here, not delivered yet");
     agent
-        .start("compact")
+        .compact()
+        .warns("kept here, not delivered yet")
         .tells("Rotate the token")
         .tells("draft.py")
         .tells("journal");
@@ -130,8 +132,10 @@ fn a_git_that_sleeps_is_killed_and_the_trace_is_kept() {
     );
     agent.is_asked("Add refresh tokens");
 
-    agent.on("PreCompact").warns("`git` did not finish in time");
-    agent.start("compact").tells("Add refresh tokens");
+    agent
+        .compact()
+        .warns("`git` did not finish in time")
+        .tells("Add refresh tokens");
 
     let pids = std::fs::read_to_string(pids).unwrap();
     let is_running = |pid: &&str| {
@@ -191,9 +195,9 @@ fn the_trace_is_restored_even_if_no_checkpoint_can_be_saved() {
     repo.write(".git/ckpt-issue/outbox", "a file in the way");
     let agent = Agent::new(&repo, "a");
     agent.is_asked("Add refresh tokens");
-    agent.on("PreCompact").warns("cannot");
     agent
-        .start("compact")
+        .compact()
+        .warns("cannot")
         .tells("No checkpoint could be saved")
         .tells("Add refresh tokens");
 }
@@ -234,9 +238,8 @@ fn a_broken_config_does_not_cost_the_restore(#[values(Local, GitHub)] backend: B
     rig.repo.write("draft.py", "");
     let mark = (backend == GitHub).then(|| rig.forge().mark());
 
-    agent.on("PreCompact").warns("config.toml");
     agent
-        .start("compact")
+        .compact()
         .tells("Rotate the token")
         .tells("Ship REDACTED today")
         .warns("config.toml");

@@ -134,7 +134,7 @@ fn a_request_in_the_transcript_is_masked_first(#[case] request: String) {
 fn an_unknown_key_of_the_config_that_a_hook_logs_is_masked_first() {
     let repo = Sandbox::new();
     repo.write(".ckpt-issue.toml", format!("'{}' = 1", straddling(80)));
-    let answer = Agent::new(&repo, "a").on("PreCompact");
+    let answer = Agent::new(&repo, "a").compact();
     secret::assert_not_stored(&repo);
     secret::assert_not_in(&answer.notice);
 }

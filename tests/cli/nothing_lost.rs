@@ -51,7 +51,7 @@ fn a_hook_stores_no_transcript_text_that_it_cannot_mask() {
     repo.write(".ckpt-issue.toml", HUGE_PATTERN);
     let agent = Agent::new(&repo, "a");
     agent.is_asked(&format!("Revoke {}", secret::with_prefix("acme_")));
-    let answer = agent.on("PreCompact");
+    let answer = agent.compact();
     secret::assert_not_stored(&repo);
     assert_ne!(answer.notice, "");
 }

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod settings;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -8,11 +9,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::install::PermissionRules;
+use super::install::{Diagnosis, PermissionRules};
 use super::payload::PayloadFields;
 use super::profile::{HookEvent, Profile, Relocation};
 use super::trace::Trace;
-use super::{Client, HookReply, Moment, Payload, StartReason};
+use super::{Client, ClientSettings, HookReply, Moment, Payload, RegisteredHook, StartReason};
 
 const PROFILE: Profile = Profile {
     name: "claude",
@@ -42,6 +43,7 @@ const PROFILE: Profile = Profile {
         "accept its trust dialog for this folder; until then it asks before each unprompted save",
     ),
     session_variables: &["CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID"],
+    start_variable: Some("CLAUDE_PROJECT_DIR"),
     shell_marker: None,
     injection_limit: 10_000,
 };
@@ -55,10 +57,17 @@ impl Client for Claude {
     }
 
     fn read_payload(&self, fields: PayloadFields) -> Payload {
-        Payload::common(&PROFILE, fields)
+        let window = fields.get::<Value>("context_window").unwrap_or_default();
+        Payload {
+            window_tokens: window["context_window_size"].as_u64(),
+            ..Payload::common(&PROFILE, fields)
+        }
     }
 
     fn write_reply(&self, reply: &HookReply, payload: &Payload) -> Option<Value> {
+        if payload.moment == Moment::BeforeCompaction {
+            return None;
+        }
         reply.common_json(payload)
     }
 
@@ -66,7 +75,16 @@ impl Client for Claude {
         transcript::read(record, trace);
     }
 
-    fn key_that_disables_hooks(&self, settings: &Value) -> Option<&'static str> {
-        (settings["disableAllHooks"] == true).then_some("disableAllHooks")
+    /// Whatever a hook prints before a compaction, JSON too, joins the prompt for the summary.
+    fn shows_notice_at(&self, moment: Moment) -> bool {
+        !matches!(moment, Moment::BeforeCompaction | Moment::End)
+    }
+
+    fn compacts_at(&self, window: u64, settings: &ClientSettings<'_>) -> u64 {
+        settings::compacts_at(window, settings)
+    }
+
+    fn obstacles(&self, settings: &ClientSettings<'_>, hooks: &[RegisteredHook]) -> Vec<Diagnosis> {
+        settings::obstacles(settings, hooks)
     }
 }

@@ -1,5 +1,6 @@
 //! Codex.
 
+mod settings;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -8,10 +9,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::install::Diagnosis;
 use super::payload::PayloadFields;
 use super::profile::{HookEvent, Profile, Relocation};
 use super::trace::Trace;
-use super::{Client, HookReply, Moment, Payload, StartReason};
+use super::{Client, ClientSettings, HookReply, Moment, Payload, RegisteredHook, StartReason};
 
 const PROFILE: Profile = Profile {
     name: "codex",
@@ -43,6 +45,7 @@ const PROFILE: Profile = Profile {
     ),
     // A subagent has a thread id of its own, but its hooks carry the session's.
     session_variables: &["CODEX_SESSION_ID", "CODEX_THREAD_ID"],
+    start_variable: None,
     shell_marker: None,
     injection_limit: 10_000,
 };
@@ -65,5 +68,13 @@ impl Client for Codex {
 
     fn read_record(&self, record: &[u8], trace: &mut Trace) {
         transcript::read(record, trace);
+    }
+
+    fn compacts_at(&self, window: u64, settings: &ClientSettings<'_>) -> u64 {
+        settings::compacts_at(window, settings)
+    }
+
+    fn obstacles(&self, settings: &ClientSettings<'_>, hooks: &[RegisteredHook]) -> Vec<Diagnosis> {
+        settings::obstacles(settings, hooks)
     }
 }

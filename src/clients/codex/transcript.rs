@@ -31,6 +31,7 @@ pub fn read(line: &[u8], trace: &mut Trace) -> Option<()> {
         "function_call_output" | "custom_tool_call_output" => tool_output(payload, trace)?,
         "item_completed" => item(json::after_key(payload, quoted!("item"))?, trace)?,
         "token_count" => {
+            trace.window_size(json::field(payload, quoted!("model_context_window")));
             let usage = json::after_key(payload, quoted!("last_token_usage"))?;
             trace.context_size(json::field(usage, quoted!("input_tokens"))?);
         }

@@ -1,6 +1,7 @@
 //! Gemini CLI.
 
 mod hook;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -10,11 +11,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::install::ExtraFile;
+use super::install::{Diagnosis, ExtraFile};
 use super::payload::PayloadFields;
 use super::profile::{HookEvent, Profile, Relocation};
 use super::trace::Trace;
-use super::{Client, HookReply, InstallScope, Moment, Payload, StartReason};
+use super::{
+    Client, ClientSettings, HookReply, InstallScope, Moment, Payload, RegisteredHook, StartReason,
+};
 
 const PROFILE: Profile = Profile {
     name: "gemini",
@@ -46,6 +49,7 @@ const PROFILE: Profile = Profile {
     has_event_after_compaction: false,
     approval: Some("trust this folder when Gemini CLI asks; it runs no project hooks elsewhere"),
     session_variables: &[],
+    start_variable: None,
     shell_marker: Some("GEMINI_CLI"),
     // Gemini CLI sets no limit; this keeps a restore the same size everywhere.
     injection_limit: 10_000,
@@ -82,7 +86,7 @@ impl Client for Gemini {
         }
     }
 
-    fn key_that_disables_hooks(&self, settings: &Value) -> Option<&'static str> {
-        (settings["hooksConfig"]["enabled"] == false).then_some("hooksConfig.enabled")
+    fn obstacles(&self, settings: &ClientSettings<'_>, hooks: &[RegisteredHook]) -> Vec<Diagnosis> {
+        settings::obstacles(settings, hooks)
     }
 }

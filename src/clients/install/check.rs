@@ -9,7 +9,7 @@ use super::probe::probe;
 use super::program::NAME;
 use super::settings::{InstalledHook, SettingsFile};
 use super::{Installer, program, read, seal, skills};
-use crate::clients::InstallScope;
+use crate::clients::{InstallScope, RegisteredHook};
 use crate::error::{Error, Kind};
 use crate::system::clock::Deadline;
 use crate::text::count;
@@ -54,6 +54,22 @@ impl Installer<'_> {
             Err(error) if has_skills || text.contains(NAME) => vec![Diagnosis::Broken(error)],
             Err(_) => Vec::new(),
         }
+    }
+
+    /// Lists the hooks that call us, directly or through a command of the user's.
+    pub fn registered_hooks(self) -> Vec<RegisteredHook> {
+        let file = self.settings_file();
+        let text = read(&file).ok().flatten().unwrap_or_default();
+        let Ok(settings) = SettingsFile::parse(&text, &file) else {
+            return Vec::new();
+        };
+        let (mut hooks, others) = self.partition_hooks(&settings);
+        hooks.extend(others.into_iter().filter(|hook| self.is_wrapped(hook)));
+        let is_in_project = matches!(self.scope, InstallScope::Project(_));
+        hooks
+            .iter()
+            .map(|hook| hook.registered(&file, is_in_project))
+            .collect()
     }
 
     /// Runs each distinct command once.
@@ -149,14 +165,9 @@ impl Installer<'_> {
         gaps.into_iter().map(report).collect()
     }
 
-    /// Reports settings that stop the hooks from running, and missing skills.
+    /// Reports comments that make the client ignore the file, and missing skills.
     fn obstacles(self, settings: &SettingsFile, path: &Path) -> Vec<Diagnosis> {
         let mut findings = Vec::new();
-        if let Some(key) = self.client.key_that_disables_hooks(&settings.value()) {
-            let message = format!("{} turns all hooks off", path.display());
-            let hint = format!("remove `{key}` from it");
-            findings.push(Diagnosis::Broken(Error::new(Kind::Config, message, hint)));
-        }
         findings.extend(self.comments_error(settings, path).map(Diagnosis::Broken));
         for (name, _) in skills::SKILLS {
             if !self.skill_file(name).is_file() {

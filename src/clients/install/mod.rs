@@ -208,6 +208,11 @@ impl Installer<'_> {
     }
 }
 
+/// Parses a client's JSON settings, which may have comments.
+pub(super) fn parse_settings(text: &str, path: &Path) -> Option<serde_json::Value> {
+    Some(SettingsFile::parse(text, path).ok()?.value())
+}
+
 /// Reads a file as it is, with its BOM and line ends, to be written back the same.
 fn read(path: &Path) -> Result<Option<String>> {
     let text = disk::read(path)?.map(String::from_utf8).transpose();

@@ -7,6 +7,7 @@ use std::path::Path;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 
+use crate::clients::RegisteredHook;
 use crate::clients::profile::{HookEvent, Profile};
 use crate::error::{Error, Kind, Result};
 
@@ -174,6 +175,18 @@ impl<'a> SettingsFile<'a> {
 }
 
 impl InstalledHook {
+    pub fn registered(&self, file: &Path, is_in_project: bool) -> RegisteredHook {
+        let index = |object: &CstObject| CstNode::from(object.clone()).element_index().unwrap_or(0);
+        RegisteredHook {
+            file: file.to_owned(),
+            is_in_project,
+            event: self.event.clone(),
+            position: (index(&self.group), index(&self.entry)),
+            matcher: string(&self.group, "matcher"),
+            entry: self.entry.to_serde_value().unwrap_or_default(),
+        }
+    }
+
     pub fn set_command(&self, command: &str) {
         if let Some(property) = last(&self.entry, "command").filter(|_| self.command != command) {
             property.set_value(command.into());

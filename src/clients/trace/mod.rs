@@ -47,6 +47,7 @@ pub struct Trace {
     context_tokens: u64,
     /// All that the context has grown by, across compactions.
     grown_tokens: u64,
+    window_tokens: Option<u64>,
     /// The last time that messages left the context, for clients that announce no compaction.
     loss: Option<Loss>,
     /// Whether a summary has been written since then.
@@ -140,6 +141,14 @@ impl Call {
             Self::NewTodo | Self::NewIssue => true,
         }
     }
+}
+
+/// How full the model's context is.
+#[derive(Debug, Clone, Copy)]
+pub struct ContextSize {
+    pub context_tokens: u64,
+    pub grown_tokens: u64,
+    pub window_tokens: Option<u64>,
 }
 
 /// How a tool call ended.
@@ -398,6 +407,18 @@ impl Trace {
 
     pub fn grown_tokens(&self) -> u64 {
         self.grown_tokens
+    }
+
+    pub fn window_size(&mut self, tokens: Option<u64>) {
+        self.window_tokens = tokens.or(self.window_tokens);
+    }
+
+    pub fn context(&self) -> ContextSize {
+        ContextSize {
+            context_tokens: self.context_tokens,
+            grown_tokens: self.grown_tokens,
+            window_tokens: self.window_tokens,
+        }
     }
 
     pub fn loss(&self) -> Option<Loss> {

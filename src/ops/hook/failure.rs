@@ -16,7 +16,8 @@ const REPEAT_NOTICE: SignedDuration = SignedDuration::from_mins(30);
 impl Project {
     /// Returns the reply of a hook that could not finish, and logs why.
     pub fn hook_failed(&self, client: &dyn Client, payload: &Payload, error: &Error) -> HookReply {
-        HookReply::notice(log(self, client, payload, error))
+        let reply = HookReply::notice(log(self, client, payload, error));
+        self.with_held_warning(client, payload, reply)
     }
 }
 

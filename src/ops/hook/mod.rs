@@ -6,8 +6,11 @@
 
 mod cleaner;
 mod failure;
+mod health;
+mod held;
 mod inherit;
 mod pointer;
+mod reminder;
 mod restore;
 mod save;
 mod state;
@@ -58,8 +61,10 @@ impl Project {
         if self.store.would_litter() && !transcript::needs_a_store(self, client, payload) {
             return HookReply::default();
         }
-        run(self, client, payload, unread)
-            .unwrap_or_else(|error| self.hook_failed(client, payload, &error))
+        match run(self, client, payload, unread) {
+            Ok(reply) => self.with_held_warning(client, payload, reply),
+            Err(error) => self.hook_failed(client, payload, &error),
+        }
     }
 }
 
@@ -88,6 +93,7 @@ fn run(
     };
     run.config = run.attempt(|_| project.config());
     run.attempt(HookRun::register);
+    project.leave_signpost(&run.session);
     let loss = run.attempt(HookRun::read_transcript).flatten();
     // The trace is what a restore needs most, so it does not wait for git or the network.
     let stored = run.state.clone();

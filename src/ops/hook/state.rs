@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::health::TranscriptHealth;
+use super::reminder::ContextWindow;
 use crate::clients::trace::Trace;
 use crate::clients::transcript::TranscriptProgress;
 use crate::error::Result;
@@ -36,6 +38,8 @@ pub struct HookState {
     /// What was injected last and when, unless another event has come since.
     pub last_injection: Option<(u64, Timestamp)>,
     pub reminder: Reminder,
+    pub window: ContextWindow,
+    pub health: TranscriptHealth,
     /// After a delivery has timed out, the end-of-turn hook tries no other until this time.
     pub quiet_until: Option<Timestamp>,
     /// A digest of the last failure that the user was told of, and when.
@@ -68,6 +72,11 @@ fn file(session: &SessionId) -> String {
 impl HookState {
     pub fn load(store: &Store, session: &SessionId) -> Result<Option<Self>> {
         store.read(&file(session))
+    }
+
+    /// Whether hooks keep this session's state in `store`.
+    pub fn exists(store: &Store, session: &SessionId) -> bool {
+        store.path(&file(session)).exists()
     }
 
     pub fn transcript_match(&self, other: &Self) -> TranscriptMatch {

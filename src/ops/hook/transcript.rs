@@ -1,4 +1,4 @@
-//! Keeps the trace up to date, and reminds the agent to save as its context grows.
+//! Keeps the trace up to date.
 
 use std::time::Duration;
 
@@ -90,6 +90,7 @@ impl HookRun<'_> {
         let before = std::mem::replace(&mut self.state.trace, trace);
 
         let saved = self.store.session(&self.session)?.last_request;
+        let mut saved_at = None;
         if saved != self.state.reminder.saved {
             // The session has saved since the last run. If the transcript changed after that save,
             // count all that this run read as growth since the save.
@@ -100,12 +101,15 @@ impl HookRun<'_> {
             } else {
                 &self.state.trace
             };
+            saved_at = Some(then.context().context_tokens);
             self.state.reminder = Reminder {
                 saved,
                 grown_then: then.grown_tokens(),
                 is_given: false,
             };
         }
+        self.watch_window(saved_at);
+        self.attempt(HookRun::check_transcript);
         if self.state.trace.own_commands() != before.own_commands() {
             self.attempt(HookRun::learn_own_notes);
         }
@@ -114,22 +118,5 @@ impl HookRun<'_> {
             .trace
             .loss()
             .filter(|&loss| Some(loss) != before.loss()))
-    }
-
-    pub(super) fn remind(&mut self) -> Option<String> {
-        let limit = self.config.map_or(0, |config| config.hooks.remind_tokens);
-        let reminder = &mut self.state.reminder;
-        let grown = self
-            .state
-            .trace
-            .grown_tokens()
-            .saturating_sub(reminder.grown_then);
-        if limit == 0 || grown < limit || std::mem::replace(&mut reminder.is_given, true) {
-            return None;
-        }
-        Some(format!(
-            "The context has grown by {grown} tokens with no new notes. At the next pause, save a checkpoint: \
-             use the checkpoint skill, or `ckpt-issue save \"next step\" --done … --decision …`."
-        ))
     }
 }
