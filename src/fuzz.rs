@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use crate::clients::trace::{Cleaner, Trace};
+use crate::clients::trace::{Cleaner, Kept, Trace};
 use crate::clients::transcript::read_line;
 use crate::clients::{self, HookReply, Payload};
 use crate::format::state::{State, StateFormat};
@@ -156,12 +156,13 @@ fn transcript(input: &[u8]) {
     for &client in clients::ALL {
         let mut trace = Trace::default();
         for line in input.split(|&byte| byte == b'\n') {
-            read_line(client, line, &mut trace);
+            read_line(client, line, &mut |event| trace.apply(event));
         }
         trace.seal(&Verbatim);
         let stored = serde_json::to_string(&trace).expect("a trace is JSON");
         let loaded: Trace = serde_json::from_str(&stored).expect("a stored trace loads");
-        assert_eq!(loaded.lists(), trace.lists());
+        let lists = |trace: &Trace| trace.lists(&Kept::default(), &|_| true);
+        assert_eq!(lists(&loaded), lists(&trace));
     }
 }
 

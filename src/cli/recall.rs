@@ -40,7 +40,7 @@ impl Recall {
             output::raw(&output::notices(project.recall_as(&input, self.format))?);
             return Ok(());
         }
-        let budget = if self.full {
+        let budget = if self.full || json {
             Budget::FULL
         } else {
             self.budget.map_or(Budget::DEFAULT, Budget::of)

@@ -9,7 +9,7 @@ use super::install::{Diagnosis, ExtraFile};
 use super::payload::{Moment, Payload, PayloadFields};
 use super::profile::{InstallScope, Profile};
 use super::reply::HookReply;
-use super::trace::Trace;
+use super::transcript::EventSink;
 
 /// A coding agent that can run our hooks.
 ///
@@ -32,11 +32,11 @@ pub trait Client: fmt::Debug + Sync {
     /// writes the shape that they share.
     fn write_reply(&self, reply: &HookReply, payload: &Payload) -> Option<Value>;
 
-    /// Adds one line of the client's transcript to `trace`.
+    /// Gives `sink` the events in one line of the client's transcript.
     ///
     /// A record that is unknown or damaged is skipped. This runs on every line of a large
-    /// file, so it should rule a record out before parsing it; see `transcript::json`.
-    fn read_record(&self, record: &[u8], trace: &mut Trace);
+    /// file, so it should decode only the values that it needs; see `transcript::json`.
+    fn read_record(&self, record: &[u8], sink: EventSink<'_>);
 
     /// Returns the files that `init` installs besides the settings and the skills.
     fn extra_files(&self, _scope: InstallScope<'_>) -> Vec<ExtraFile> {

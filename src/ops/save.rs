@@ -281,7 +281,9 @@ fn report(
         Err(error) => (None, Some(failed("commit", error))),
     };
     let cost = |recalled| {
-        let briefing = project.briefing(recalled, Some(session), Vec::new());
+        let trace = traces::of_issue(project, recalled, Some(session));
+        let briefing =
+            project.briefing(recalled, Some(session), Vec::new(), trace, Budget::DEFAULT);
         estimate_tokens(&briefing.text(Budget::DEFAULT))
     };
     SaveReport {

@@ -1,17 +1,19 @@
 //! Puts to use what hooks have read from this machine's transcripts.
 
-use std::path::Path;
-
+use super::Project;
 use super::hook::HookState;
-use crate::clients::trace::{Trace, TraceList, Worth};
+use crate::clients::trace::{Kept, Trace};
 use crate::engine::Services;
 use crate::format::escape;
-use crate::format::recall::{Block, Briefing};
+use crate::format::recall::{RankedList, fit_ranked};
 use crate::model::{Extra, Recalled, SessionId};
 use crate::store::{LiveSessions, Store};
 
 /// How many sessions a recall looks through, on each side of the one that saved.
 const MAX_SESSIONS: usize = 4;
+/// The room for a whole trace in a recall of the default size.
+pub const TOKENS: usize = 1_150;
+
 /// Returns a session's trace. A recall is still worth having without one.
 fn trace_of(store: &Store, session: &SessionId) -> Trace {
     HookState::load(store, session)
@@ -25,12 +27,12 @@ fn trace_of(store: &Store, session: &SessionId) -> Trace {
 ///
 /// It joins the traces of, in order: the sessions that the checkpoint's writer took over from, the
 /// writer, and the sessions that have since recalled or taken the issue.
-pub fn automatic_lists(
-    store: &Store,
-    work_tree: &Path,
+pub fn of_issue(
+    project: &Project,
     recalled: &Recalled,
     reader: Option<&SessionId>,
-) -> Vec<Block> {
+) -> Vec<RankedList> {
+    let (store, work_tree) = (&project.store, project.workspace.root());
     let record = |session: &SessionId| store.session(session).unwrap_or_default();
     let writer = SessionId::parse(&recalled.checkpoint.session);
     let sessions = LiveSessions::load(store, work_tree).unwrap_or_default();
@@ -41,18 +43,38 @@ pub fn automatic_lists(
         reader != writer.as_ref()
             && [record.state.held(), record.state.recalled()].contains(&Some(&recalled.issue))
     });
-    let predecessors = std::iter::successors(writer.clone(), |session| record(session).follows);
-    let mut newest_first: Vec<_> = predecessors.take(MAX_SESSIONS).collect();
+    let mut newest_first = with_predecessors(store, writer.clone());
     let successors: Vec<_> = successors
         .filter(|&session| !newest_first.contains(session))
         .cloned()
         .collect();
     newest_first.splice(..0, successors);
+    lists(project, &joined(store, &newest_first), &Kept::default())
+}
+
+/// Returns a session's trace, after those of the sessions that it took over from.
+pub fn of_session(store: &Store, session: &SessionId) -> Trace {
+    joined(store, &with_predecessors(store, Some(session.clone())))
+}
+
+/// Returns `session`, then the one that it went on from, and so on.
+fn with_predecessors(store: &Store, mut session: Option<SessionId>) -> Vec<SessionId> {
+    let mut chain = Vec::new();
+    while let Some(next) =
+        session.filter(|next| chain.len() < MAX_SESSIONS && !chain.contains(next))
+    {
+        session = store.session(&next).unwrap_or_default().follows;
+        chain.push(next);
+    }
+    chain
+}
+
+fn joined(store: &Store, newest_first: &[SessionId]) -> Trace {
     let traces = newest_first
         .iter()
         .rev()
         .map(|session| trace_of(store, session));
-    blocks(&traces.reduce(Trace::followed_by).unwrap_or_default())
+    traces.reduce(Trace::followed_by).unwrap_or_default()
 }
 
 /// Returns the issues that the trace shows were opened in the project that saves go to,
@@ -72,34 +94,24 @@ pub fn created_issues(services: &Services<'_>, session: &SessionId) -> Vec<Strin
         .collect()
 }
 
-/// Returns the trace as the lists of a recall.
-pub fn blocks(trace: &Trace) -> Vec<Block> {
-    let block = |list: TraceList| {
-        let worth = Briefing::AUTOMATIC_WORTH
-            + match list.worth {
-                Worth::Low => 0,
-                Worth::Medium => 1,
-                Worth::High => 2,
-            };
-        Block {
-            remark: Some("automatic".to_owned()),
-            oldest_first: list.oldest_first,
-            ..Block::list(list.title, &list.lines, worth)
-        }
-    };
-    trace.lists().into_iter().map(block).collect()
+/// Returns what `kept` lacks of a trace, without the files that are gone.
+pub fn lists(project: &Project, trace: &Trace, kept: &Kept) -> Vec<RankedList> {
+    trace.lists(kept, &|path| project.workspace.root().join(path).is_file())
 }
 
 /// Returns the trace as a section of a comment, for `share.transcript`.
-pub fn shared_section(trace: &Trace) -> Option<Extra> {
-    let lines = trace.lists().into_iter().flat_map(|list| {
-        list.lines.into_iter().map(move |line| {
-            escape::item(&format!("{}: {line}", list.title))
-                .trim_end()
-                .to_owned()
-        })
-    });
-    let body = lines.collect::<Vec<_>>().join("\n");
+pub fn shared_section(project: &Project, trace: &Trace) -> Option<Extra> {
+    let mut body = String::new();
+    for block in fit_ranked(&mut lists(project, trace, &Kept::default()), TOKENS) {
+        for line in &block.lines {
+            body += &escape::item(&format!(
+                "{}: {}",
+                block.title,
+                line.trim_start_matches("- ")
+            ));
+        }
+    }
+    let body = body.trim_end().to_owned();
     (!body.is_empty()).then(|| Extra {
         heading: Extra::AUTOMATIC.to_owned(),
         body,

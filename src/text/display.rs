@@ -56,6 +56,35 @@ pub fn clip_words(text: &str, most: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", kept.trim_end()))
 }
 
+/// Shortens `text` to at most `most` characters, keeping its start and a shorter piece of
+/// its end. Where a space is near, it cuts there.
+pub fn clip_middle(text: &str, most: usize) -> Cow<'_, str> {
+    const GAP: &str = " … ";
+    /// How many bytes may go for the sake of a whole word.
+    const NEAR: usize = 16;
+    if text.chars().nth(most).is_none() {
+        return Cow::Borrowed(text);
+    }
+    let room = most.saturating_sub(GAP.chars().count());
+    let start = &text[..text.chars().take(room - room / 4).map(char::len_utf8).sum()];
+    let end = &text[text.len()
+        - text
+            .chars()
+            .rev()
+            .take(room / 4)
+            .map(char::len_utf8)
+            .sum::<usize>()..];
+    let start = start
+        .rsplit_once(' ')
+        .filter(|(_, part)| part.len() < NEAR)
+        .map_or(start, |(whole, _)| whole);
+    let end = end
+        .split_once(' ')
+        .filter(|(part, _)| part.len() < NEAR)
+        .map_or(end, |(_, whole)| whole);
+    Cow::Owned([start, GAP, end].concat())
+}
+
 /// Returns "1 file" or "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

@@ -22,37 +22,21 @@ fn work_survives_a_compaction_although_nobody_saved() {
 
     let key = || text(&agent.shell().json(&["recall"]), "issue").to_owned();
     let restored = agent.compact().context.replace(&key(), "KEY");
-    let id = restored
-        .find("ckpt_")
-        .map(|at| &restored[at..at + 13])
-        .unwrap();
     assert_eq!(
         repo.json(&["recall"])["automatic"][0],
         json!({"heading": "User's first request", "items": ["Add refresh tokens"]})
     );
-    let hash = repo.git(&["rev-parse", "--short", "HEAD"]);
-    insta::assert_snapshot!(restored.replace(id, "CKPT").replace(&hash, "HASH"), @r#"
-    <ckpt-issue>The context was compacted. This is the saved state of your work: go on from it.
+    insta::assert_snapshot!(restored, @r#"
+    <ckpt-issue>The context was compacted. Issue KEY tracks this work. No notes were written. Before you go on, save the next steps, decisions and failed approaches: use the checkpoint skill, or `ckpt-issue save "next step" --decision "what: why"`.</ckpt-issue> <ckpt-issue>Before the context was compacted, the transcript showed these.
 
-    Issue KEY: Agent session a
-    CKPT, saved automatically just now by a on main; from the local tracker.
-
-    User's first request (automatic):
+    Earlier requests, oldest first; history, do not redo (automatic):
     - Add refresh tokens
 
-    User's later requests (automatic):
+    Latest request (automatic):
     - Never log a token
 
-    Edited files (automatic):
-    - api/auth.py
-
-    Uncommitted changes:
-    ?? api/
-
-    Recent commits:
-    HASH Start
-
-    No notes were written. Before you go on, save the next steps, decisions and failed approaches: use the checkpoint skill, or `ckpt-issue save "next step" --decision "what: why"`.</ckpt-issue>
+    Edited files, newest first (automatic):
+    - api/auth.py</ckpt-issue>
     "#);
 }
 
@@ -407,7 +391,9 @@ fn a_claude_record_is_read_in_any_order_and_shape() {
     let records = [
         r#"{"type":"assistant","message":{"content":"The lexer is done"}}"#,
         r#"{"message":{"content":[{"type":"tool_use","id":"1","name":"Write","input":{"file_path":"lexer.py"}}]},"type":"assistant"}"#,
+        r#"{"message":{"content":[{"tool_use_id":"1","type":"tool_result"}]},"type":"user"}"#,
     ];
+    repo.write("lexer.py", "");
     std::fs::write(&agent.transcript, records.join("\n") + "\n").unwrap();
     agent
         .compact()
@@ -422,5 +408,8 @@ fn a_second_restore_comes_at_once_if_the_transcript_has_grown() {
     agent.start("compact").tells("Rotate the token");
     agent.start("compact").says_nothing();
     agent.is_asked("Never log a token");
-    agent.start("compact").tells("Never log a token");
+    agent
+        .restore()
+        .tells("Rotate the token")
+        .tells("Never log a token");
 }

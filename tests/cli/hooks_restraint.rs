@@ -37,7 +37,7 @@ fn an_issue_that_was_given_up_stays_so(
     let comments = rig.comments(&saved);
 
     for file in ["b.py", "c.py"] {
-        rig.repo.write(file, "");
+        agent.edits(file);
         agent.compact().tells(file).never_tells("Fix a.py");
     }
     agent.on("SessionEnd").says_nothing();

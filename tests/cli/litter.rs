@@ -118,7 +118,7 @@ fn a_session_that_edits_a_file_in_a_plain_folder_is_saved(
         .ok()
         .says("Sort the photos by year")
         .says("sort.py");
-    agent.start("compact").tells("sort.py");
+    agent.restore().tells("sort.py");
 }
 
 #[test]

@@ -131,6 +131,7 @@ fn hooks(tour: &mut Recording) {
     agent.shell().save(&["Write rotate() in auth.rs"]);
     send(&agent, "PreCompact", "");
     send(&agent, "SessionStart", "compact");
+    send(&agent, "PostToolUse", "");
     send(&agent, "SessionEnd", "");
     send(&Agent::new(&repo, "second"), "SessionStart", "startup");
     tour.run_both(&repo, "recall");

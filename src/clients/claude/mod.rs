@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::install::{Diagnosis, PermissionRules};
 use super::payload::PayloadFields;
 use super::profile::{HookEvent, Profile, Relocation};
-use super::trace::Trace;
+use super::transcript::{EventSink, json};
 use super::{Client, ClientSettings, HookReply, Moment, Payload, RegisteredHook, StartReason};
 
 const PROFILE: Profile = Profile {
@@ -71,8 +71,10 @@ impl Client for Claude {
         reply.common_json(payload)
     }
 
-    fn read_record(&self, record: &[u8], trace: &mut Trace) {
-        transcript::read(record, trace);
+    fn read_record(&self, record: &[u8], sink: EventSink<'_>) {
+        json::each_object(record, |record| {
+            transcript::read(record, sink);
+        });
     }
 
     /// Whatever a hook prints before a compaction, JSON too, joins the prompt for the summary.

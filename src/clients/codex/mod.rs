@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::install::Diagnosis;
 use super::payload::PayloadFields;
 use super::profile::{HookEvent, Profile, Relocation};
-use super::trace::Trace;
+use super::transcript::{EventSink, json};
 use super::{Client, ClientSettings, HookReply, Moment, Payload, RegisteredHook, StartReason};
 
 const PROFILE: Profile = Profile {
@@ -66,8 +66,10 @@ impl Client for Codex {
         reply.common_json(payload)
     }
 
-    fn read_record(&self, record: &[u8], trace: &mut Trace) {
-        transcript::read(record, trace);
+    fn read_record(&self, record: &[u8], sink: EventSink<'_>) {
+        json::each_object(record, |record| {
+            transcript::read(record, sink);
+        });
     }
 
     fn compacts_at(&self, window: u64, settings: &ClientSettings<'_>) -> u64 {

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::install::{Diagnosis, ExtraFile};
 use super::payload::PayloadFields;
 use super::profile::{HookEvent, Profile, Relocation};
-use super::trace::Trace;
+use super::transcript::{EventSink, json};
 use super::{
     Client, ClientSettings, HookReply, InstallScope, Moment, Payload, RegisteredHook, StartReason,
 };
@@ -71,8 +71,10 @@ impl Client for Gemini {
         hook::write_reply(reply, payload)
     }
 
-    fn read_record(&self, record: &[u8], trace: &mut Trace) {
-        transcript::read(record, trace);
+    fn read_record(&self, record: &[u8], sink: EventSink<'_>) {
+        json::each_object(record, |record| {
+            transcript::read(record, sink);
+        });
     }
 
     fn extra_files(&self, scope: InstallScope<'_>) -> Vec<ExtraFile> {

@@ -1,59 +1,51 @@
 //! A piece of transcript text on its way into the store.
 //!
-//! Masking is too slow to run on everything read, and cutting text first could
-//! split a secret so that it no longer looks like one. So an excerpt starts as a
-//! wide raw window, and only those still kept at the end are masked, then cut.
+//! Masking is too slow to run on everything read, and cutting text first could split a
+//! secret so that it no longer looks like one. So an excerpt starts raw, with a wide window
+//! at each end, and only those still kept when the reading stops are masked, then cut.
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::text::{clip, one_line};
+use super::Cleaner;
+use crate::text::{clip_middle, one_line};
 
-/// Wider than the longest excerpt plus the longest secret, a private key. A word that
-/// its edge would split is left out, since folding blanks can bring the edge into view.
+/// Wider than either end of the longest excerpt plus the longest secret, a private key.
 const WINDOW: usize = 12 * 1024;
+const MAX_PATH: usize = 400;
 
-/// Transcript text that cannot be stored until [`Excerpt::seal`] has masked it.
+/// Transcript text that cannot be stored until it is sealed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "String")]
 pub struct Excerpt {
     text: String,
-    raw: Option<Keep>,
-}
-
-/// The end of the text that matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Keep {
-    Start,
-    End,
+    is_raw: bool,
 }
 
 impl Excerpt {
-    pub fn start_of(text: &str) -> Self {
-        let text = text.trim();
-        let mut window = &text[..text.floor_char_boundary(WINDOW)];
-        if window.len() < text.len() {
-            window = window
-                .rsplit_once(char::is_whitespace)
-                .map_or(window, |(whole, _)| whole);
-        }
-        Self {
-            text: window.to_owned(),
-            raw: Some(Keep::Start),
-        }
+    pub fn new(text: &str) -> Self {
+        Self::with_window(text, WINDOW)
     }
 
-    pub fn end_of(text: &str) -> Self {
+    pub fn with_window(text: &str, window: usize) -> Self {
         let text = text.trim();
-        let from = text.ceil_char_boundary(text.len().saturating_sub(WINDOW));
-        let mut window = &text[from..];
-        if from > 0 {
-            window = window
-                .split_once(char::is_whitespace)
-                .map_or(window, |(_, whole)| whole);
+        if text.len() <= 2 * window {
+            return Self {
+                text: text.to_owned(),
+                is_raw: true,
+            };
         }
+        // Folding blanks can bring a window's edge into view, so a word that it splits is left out.
+        let start = &text[..text.floor_char_boundary(window)];
+        let start = start
+            .rsplit_once(char::is_whitespace)
+            .map_or(start, |(whole, _)| whole);
+        let end = &text[text.ceil_char_boundary(text.len() - window)..];
+        let end = end
+            .split_once(char::is_whitespace)
+            .map_or(end, |(_, whole)| whole);
         Self {
-            text: window.to_owned(),
-            raw: Some(Keep::End),
+            text: format!("{start} … {end}"),
+            is_raw: true,
         }
     }
 
@@ -61,54 +53,68 @@ impl Excerpt {
         &self.text
     }
 
-    /// Masks raw text, then cuts it to one line of `most` characters.
-    pub fn seal(&mut self, most: usize, mask: &dyn Fn(&str) -> String) {
-        let Some(keep) = self.raw.take() else { return };
-        let line = one_line(&mask(&self.text));
-        let excess = line.chars().count().saturating_sub(most);
-        self.text = match keep {
-            Keep::End if excess > 0 => std::iter::once('…')
-                .chain(line.chars().skip(excess + 1))
-                .collect(),
-            _ => clip(&line, most).into_owned(),
-        };
+    /// Masks raw text, then cuts it to one line of `most` characters that keeps both ends.
+    pub fn seal(&mut self, most: usize, cleaner: &dyn Cleaner) {
+        if std::mem::take(&mut self.is_raw) {
+            self.text = one_line(&cleaner.text(&self.text));
+        }
+        if self.text.len() > most {
+            self.text = clip_middle(&self.text, most).into_owned();
+        }
+    }
+
+    /// Makes a raw path start at the work tree's root. One outside the work tree becomes empty.
+    pub fn seal_path(&mut self, cleaner: &dyn Cleaner) {
+        if self.is_raw {
+            self.text = cleaner.path(&self.text).unwrap_or_default();
+        }
+        self.seal(MAX_PATH, cleaner);
+    }
+
+    /// The same, but one outside the work tree stays. The root itself becomes empty.
+    pub fn seal_folder(&mut self, cleaner: &dyn Cleaner) {
+        if self.is_raw
+            && let Some(inside) = cleaner.path(&self.text)
+        {
+            self.text = inside;
+        }
+        self.seal(MAX_PATH, cleaner);
     }
 }
 
 impl From<String> for Excerpt {
     fn from(text: String) -> Self {
-        Self { text, raw: None }
+        Self {
+            text,
+            is_raw: false,
+        }
     }
 }
 
 impl Serialize for Excerpt {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.raw {
-            None => serializer.serialize_str(&self.text),
-            Some(_) => Err(serde::ser::Error::custom("transcript text was not masked")),
+        if self.is_raw {
+            return Err(serde::ser::Error::custom("transcript text was not masked"));
         }
+        serializer.serialize_str(&self.text)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::clients::trace::testing::InRepo;
 
     #[test]
-    fn a_secret_across_the_cut_is_masked_whole() {
-        let mask = |text: &str| text.replace("open-sesame", "***");
-        let mut start = Excerpt::start_of("use open-sesame to get in");
-        let mut end = Excerpt::end_of("it refused\nopen-sesame twice");
-        start.seal(10, &mask);
-        end.seal(12, &mask);
-        assert_eq!(
-            [start.as_str(), end.as_str()],
-            ["use *** t…", "…d *** twice"]
-        );
+    fn a_secret_across_a_cut_is_masked_whole() {
+        let mut excerpt =
+            Excerpt::new("log in with hunter2 and then a long way round to hunter2 again");
+        excerpt.seal(30, &InRepo);
+        assert_eq!(excerpt.as_str(), "log in with *** and … again");
     }
 
     #[test]
     fn raw_text_cannot_be_stored() {
-        assert!(serde_json::to_string(&Excerpt::start_of("raw")).is_err());
+        assert!(serde_json::to_string(&Excerpt::new("raw")).is_err());
     }
 }

@@ -1,172 +1,91 @@
 //! The trace: what a transcript shows about the work, without asking any model.
 //!
-//! A hook cannot make the model write notes, so this is what survives when nobody
-//! saved. Every list has a cap, so the trace stays a few kilobytes however long the
-//! session runs. Reading a record twice changes nothing, because clients repeat
-//! records and rewrite files.
+//! A hook cannot make the model write notes, so this is what survives when nobody saved.
+//! Every list has a cap, so the trace stays small however long the session runs.
 
-pub mod command;
+mod calls;
+mod commands;
+mod context;
 mod excerpt;
+mod files;
 mod lists;
-mod prompt;
+mod output;
+mod requests;
+mod said;
+mod script;
+mod shell;
+mod summary;
+#[cfg(test)]
+pub mod testing;
+mod todos;
+mod version_1;
+mod word_list;
+mod wording;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use excerpt::Excerpt;
-pub use lists::{TraceList, Worth};
+pub use self::context::{ContextLog, Loss};
+pub use self::requests::LATER_REQUESTS;
+pub use self::summary::{Kept, Summary};
+pub use self::version_1::TraceVersion1;
 
-const MAX_REQUESTS: usize = 16;
-/// This many of the newest requests are always kept, as they describe the present task.
-const NEWEST_REQUESTS: usize = 2;
-const MAX_TODOS: usize = 40;
-const MAX_FILES: usize = 40;
+use self::calls::{CallEffect, OpenCalls};
+use self::commands::Commands;
+use self::excerpt::Excerpt;
+use self::files::WorkingSet;
+use self::said::{Saying, SayingKind, Sayings};
+use self::todos::TodoList;
+use self::wording::Substance;
+use super::transcript::{CallEnd, Rewind, Route, TranscriptEvent, Utterance};
+
 const MAX_ISSUES: usize = 20;
-const MAX_CALLS: usize = 16;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trace {
-    /// Oldest first. The first is the goal, and is never dropped.
-    requests: Vec<Excerpt>,
-    /// Whether the last user message became the last request.
-    ends_in_request: bool,
-    todos: Vec<Todo>,
-    plan: Option<Excerpt>,
-    /// Most recently edited last.
-    files: Vec<Excerpt>,
-    failure: Option<FailedCommand>,
+    now: Stamp,
+    /// The very first prompt, which tells one conversation from another.
+    first_prompt: Option<Excerpt>,
+    said: Sayings,
+    files: WorkingSet,
+    commands: Commands,
+    todos: TodoList,
+    /// The web addresses of the issues that the session opened.
     issues: Vec<Excerpt>,
-    reply: Option<Excerpt>,
-    /// Tool calls whose result has not been read yet.
-    calls: Vec<(String, Call)>,
+    reply: Option<(Excerpt, Stamp)>,
+    reply_id: u64,
+    calls: OpenCalls,
     /// How often the agent has saved or recalled a checkpoint itself.
     own_commands: u64,
-    /// The size of the model's context at its last request.
-    context_tokens: u64,
-    /// All that the context has grown by, across compactions.
-    grown_tokens: u64,
-    window_tokens: Option<u64>,
-    /// The last time that messages left the context, for clients that announce no compaction.
-    loss: Option<Loss>,
-    /// Whether a summary has been written since then.
-    has_summary: bool,
-    /// Identifies the first message, which an undone turn leaves.
-    first_message: Option<u64>,
-    /// Identifies the last message, which an undone turn removes and a compaction keeps.
-    last_message: Option<u64>,
+    context: ContextLog,
+    /// The newest, until the restore that follows it has been made.
+    summary: Option<Summary>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Loss {
-    id: u64,
-    /// If not, the client dropped messages for a reason of its own, as it may on resume.
-    pub is_compaction: bool,
+/// A point in a session. Later ones compare greater.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Stamp {
+    /// How many calls, replies and messages of the user's there have been.
+    step: u32,
+    /// How many of those were prompts.
+    turn: u32,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Todo {
-    id: Option<String>,
-    text: Excerpt,
-    status: Status,
-}
+impl Stamp {
+    const NEVER: Self = Self {
+        step: u32::MAX,
+        turn: u32::MAX,
+    };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Status {
-    Open,
-    Active,
-    Done,
-}
-
-impl Status {
-    /// Reads a client's word for a status; `None` means that the item is gone.
-    fn parse(word: &str) -> Option<Self> {
-        match word {
-            "deleted" | "cancelled" => None,
-            "completed" => Some(Self::Done),
-            "in_progress" => Some(Self::Active),
-            _ => Some(Self::Open),
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct FailedCommand {
-    command: ShellCommand,
-    code: Option<i64>,
-    output: Excerpt,
-}
-
-/// A shell command, with a digest that still identifies it once its text is masked and cut.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ShellCommand {
-    text: Excerpt,
-    digest: u64,
-    creates_issue: bool,
-    /// Whether it saves or recalls a checkpoint.
-    is_ours: bool,
-}
-
-impl ShellCommand {
-    pub fn new(text: &str) -> Self {
+    /// Returns this point of a session that began at `start`.
+    fn after(self, start: Self) -> Self {
         Self {
-            text: Excerpt::start_of(text),
-            digest: digest(text.trim()),
-            creates_issue: command::creates_issue(text),
-            is_ours: command::is_ours(text),
-        }
-    }
-}
-
-/// A tool call whose meaning depends on its result.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Call {
-    Shell(ShellCommand),
-    /// The first edit of this file, to be taken back if it is refused.
-    FirstEdit(Excerpt),
-    /// A new todo item, whose id comes with the result.
-    NewTodo,
-    NewIssue,
-}
-
-impl Call {
-    /// Whether the trace needs the call's output even if the call succeeded.
-    pub fn needs_output(&self) -> bool {
-        match self {
-            Self::Shell(command) => command.creates_issue,
-            Self::FirstEdit(_) => false,
-            Self::NewTodo | Self::NewIssue => true,
-        }
-    }
-}
-
-/// How full the model's context is.
-#[derive(Debug, Clone, Copy)]
-pub struct ContextSize {
-    pub context_tokens: u64,
-    pub grown_tokens: u64,
-    pub window_tokens: Option<u64>,
-}
-
-/// How a tool call ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CallEnd {
-    Succeeded,
-    /// It ran and failed, with this exit code if the client gives one.
-    Failed(Option<i64>),
-    /// The user or the client did not let it run.
-    Refused,
-}
-
-impl CallEnd {
-    pub fn of_exit_code(code: i64) -> Self {
-        if code == 0 {
-            Self::Succeeded
-        } else {
-            Self::Failed(Some(code))
+            step: self.step.saturating_add(start.step),
+            turn: self.turn.saturating_add(start.turn),
         }
     }
 }
@@ -181,299 +100,322 @@ pub trait Cleaner {
 }
 
 impl Trace {
-    /// Records the user's own words in a user message.
-    pub fn request(&mut self, message: &str) {
-        self.ends_in_request = false;
-        let Some(text) = prompt::typed(message) else {
-            return;
-        };
-        let request = Excerpt::start_of(&text);
-        if self.requests.first() == Some(&request) {
-            return;
-        }
-        self.requests.retain(|earlier| *earlier != request);
-        self.requests.push(request);
-        self.ends_in_request = true;
-        if self.requests.len() > MAX_REQUESTS {
-            let older = 1..self.requests.len() - NEWEST_REQUESTS;
-            let text = |at: usize| self.requests[at].as_str();
-            let acknowledgement = older
-                .clone()
-                .find(|&at| prompt::is_acknowledgement(text(at)));
-            let least = acknowledgement.or_else(|| {
-                older
-                    .clone()
-                    .find(|&at| prompt::substance(text(at)) == prompt::Substance::Plain)
-            });
-            self.requests.remove(least.unwrap_or(1));
-        }
-    }
-
-    /// Takes back the last user message, which turned out to be the client's summary.
-    pub fn summarised(&mut self) {
-        self.has_summary = true;
-        if std::mem::take(&mut self.ends_in_request) {
-            self.requests.pop();
-        }
-    }
-
-    pub fn reply(&mut self, text: &str) {
-        // A reply that relays our own output says nothing that the checkpoint lacks.
-        if !text.trim().is_empty() && !text.contains("Resume with: ckpt-issue") {
-            self.reply = Some(Excerpt::start_of(text));
-        }
-    }
-
-    pub fn plan(&mut self, text: &str) {
-        self.plan = Some(Excerpt::start_of(text));
-    }
-
-    /// Replaces the todo list with these texts and statuses.
-    pub fn set_todos<'a>(&mut self, items: impl IntoIterator<Item = (&'a str, &'a str)>) {
-        self.todos.clear();
-        for (text, status) in items {
-            self.add_todo(None, text, status);
-        }
-    }
-
-    pub fn add_todo(&mut self, id: Option<&str>, text: &str, status: &str) {
-        let Some(status) = Status::parse(status) else {
-            return;
-        };
-        self.todos
-            .retain(|todo| id.is_none() || todo.id.as_deref() != id);
-        self.todos.push(Todo {
-            id: id.map(str::to_owned),
-            text: Excerpt::start_of(text),
-            status,
-        });
-        if self.todos.len() > MAX_TODOS {
-            let done = self
-                .todos
-                .iter()
-                .position(|todo| todo.status == Status::Done);
-            self.todos.remove(done.unwrap_or(MAX_TODOS));
-        }
-    }
-
-    pub fn update_todo(&mut self, id: &str, text: Option<&str>, status: Option<&str>) {
-        let Some(at) = self
-            .todos
-            .iter()
-            .position(|todo| todo.id.as_deref() == Some(id))
-        else {
-            return;
-        };
-        if let Some(text) = text {
-            self.todos[at].text = Excerpt::start_of(text);
-        }
-        match status.map(Status::parse) {
-            Some(Some(status)) => self.todos[at].status = status,
-            Some(None) => drop(self.todos.remove(at)),
-            None => {}
-        }
-    }
-
-    /// Records an edit. If it is the file's first, returns the call that can take it back.
-    pub fn edit(&mut self, path: &str) -> Option<Call> {
-        let path = Excerpt::start_of(path);
-        let first = (!self.files.contains(&path)).then(|| Call::FirstEdit(path.clone()));
-        push_newest(&mut self.files, path, MAX_FILES);
-        first
-    }
-
-    /// Remembers a call until its result is read.
-    pub fn begin(&mut self, id: &str, call: Call) {
-        if self.calls.len() == MAX_CALLS {
-            self.calls.remove(0);
-        }
-        self.calls.push((id.to_owned(), call));
-    }
-
-    /// Whether any call's result is still of interest.
-    pub fn awaits_result(&self) -> bool {
-        !self.calls.is_empty()
-    }
-
-    /// Removes and returns the call with this id, if it is waiting.
-    pub fn take_call(&mut self, id: &str) -> Option<Call> {
-        let at = self.calls.iter().rposition(|(waiting, _)| waiting == id)?;
-        Some(self.calls.remove(at).1)
-    }
-
-    pub fn finish(&mut self, call: Call, outcome: CallEnd, output: &str) {
-        match (call, outcome) {
-            (Call::Shell(command), CallEnd::Succeeded) => {
-                self.failure
-                    .take_if(|failure| failure.command.digest == command.digest);
-                self.own_commands += u64::from(command.is_ours);
-                if command.creates_issue {
-                    self.finish(Call::NewIssue, outcome, output);
+    pub fn apply(&mut self, event: TranscriptEvent<'_>) {
+        match event {
+            TranscriptEvent::Restart => {
+                self.context.restart();
+                self.calls = OpenCalls::default();
+            }
+            TranscriptEvent::Said(utterance) => self.hear(utterance),
+            TranscriptEvent::PlanApproved => {
+                if let Some(plan) = self.calls.take_plan() {
+                    self.hear(Utterance::new(plan.as_str(), Route::Plan));
                 }
             }
-            (Call::Shell(command), CallEnd::Failed(code))
-                if !command.is_ours && command::is_failure(command.text.as_str(), code) =>
-            {
-                self.failure = Some(FailedCommand {
-                    command,
-                    code,
-                    output: Excerpt::end_of(output),
-                });
+            TranscriptEvent::TakenBack(Rewind::FromOrdinal(first)) => {
+                self.take_back(|said| said.ordinal >= Some(first))
             }
-            (Call::FirstEdit(path), CallEnd::Failed(_) | CallEnd::Refused) => {
-                self.files.retain(|file| *file != path);
+            TranscriptEvent::TakenBack(Rewind::Queued(text)) => {
+                let content = digest((text.trim(), ""));
+                self.said
+                    .0
+                    .retain(|said| (said.kind, said.content) != (SayingKind::MidTurn, content));
             }
-            (Call::NewIssue, CallEnd::Succeeded) => {
-                for url in command::issue_urls(output) {
-                    push_newest(&mut self.issues, Excerpt::start_of(url), MAX_ISSUES);
+            TranscriptEvent::TakenBack(Rewind::From(id)) => {
+                self.take_back(|said| said.id == Some(digest(id)))
+            }
+            TranscriptEvent::TakenBack(Rewind::Turns(turns)) => {
+                let kept = self
+                    .now
+                    .turn
+                    .saturating_sub(turns.try_into().unwrap_or(u32::MAX));
+                self.take_back(|said| said.at.turn > kept);
+            }
+            TranscriptEvent::Reply(text) => self.reply(text),
+            TranscriptEvent::Call { id, tool } => {
+                if self.calls.begin(id, tool) {
+                    self.step();
                 }
             }
-            _ => {}
+            TranscriptEvent::Result { id, end, output } => self.end_call(id, end, output),
+            TranscriptEvent::Todos(items) => {
+                let at = self.step();
+                self.todos.replace(items, at);
+            }
+            TranscriptEvent::Todo { id, text, status } => {
+                let at = self.step();
+                self.todos.change(id, text, status, at);
+            }
+            TranscriptEvent::ContextSize(tokens) => self.context.resize(tokens),
+            TranscriptEvent::ContextWindow(tokens) => self.context.window_tokens = Some(tokens),
+            TranscriptEvent::Summary { text, is_whole } => self.summarise(text, is_whole),
+            TranscriptEvent::LastWasSummary => {
+                let now = self.now;
+                let is_given = self
+                    .summary
+                    .as_ref()
+                    .is_some_and(|summary| summary.at == now);
+                match self.said.0.pop_if(|last| last.at == now && !is_given) {
+                    Some(last) => {
+                        self.now.turn = now.turn.saturating_sub(1);
+                        self.summarise(last.text.as_str(), true);
+                    }
+                    None => self.context.summarise(),
+                }
+            }
+            TranscriptEvent::Message(id) => self.context.message(id),
+            TranscriptEvent::Dropped { ids, is_repair } => self.context.dropped(ids, is_repair),
         }
     }
 
-    /// Records the size of the context. Clients report zero where they do not know it.
-    pub fn context_size(&mut self, tokens: u64) {
-        if tokens > 0 {
-            self.grown_tokens = self
-                .grown_tokens
-                .saturating_add(tokens.saturating_sub(self.context_tokens));
-            self.context_tokens = tokens;
+    fn step(&mut self) -> Stamp {
+        self.now.step = self.now.step.saturating_add(1);
+        self.now
+    }
+
+    fn hear(
+        &mut self,
+        Utterance {
+            text,
+            route,
+            id,
+            parent,
+            ordinal,
+        }: Utterance<'_>,
+    ) {
+        let (kind, about) = match route {
+            Route::Prompt => (SayingKind::Prompt, self.question_before(text)),
+            Route::MidTurn => (SayingKind::MidTurn, None),
+            Route::Refusal(call) => (
+                SayingKind::Refusal,
+                self.calls.effect(call).and_then(CallEffect::subject),
+            ),
+            Route::Answer(question) => (SayingKind::Answer, Some(Excerpt::new(question))),
+            Route::Goal => (SayingKind::Goal, None),
+            Route::Plan => (SayingKind::Plan, None),
+        };
+        let question = if let Route::Answer(question) = route {
+            question
+        } else {
+            ""
+        };
+        let saying = Saying {
+            text: Excerpt::new(text),
+            kind,
+            substance: kind.substance(text.trim()),
+            about,
+            content: digest((text.trim(), question)),
+            id: id.map(digest),
+            parent: parent.map(digest),
+            ordinal,
+            at: self.now,
+        };
+        if saying.text.as_str().is_empty() {
+            self.said
+                .0
+                .retain(|said| said.kind != SayingKind::Goal || kind != SayingKind::Goal);
+        } else {
+            self.add_saying(saying);
         }
     }
 
-    pub fn message(&mut self, id: &str) {
-        self.first_message.get_or_insert(digest(id));
-        self.last_message = Some(digest(id));
-    }
-
-    /// Records that the client dropped the messages with these ids from the context.
-    /// `is_repair` says that it rewrote others in the same step.
-    pub fn dropped(&mut self, ids: &[impl AsRef<str>], is_repair: bool) {
-        let is_compaction = std::mem::take(&mut self.has_summary) || !is_repair;
-        let drops = |message| ids.iter().any(|id| Some(digest(id.as_ref())) == message);
-        let drops_last = drops(self.last_message);
-        let drops_all = drops_last
+    fn add_saying(&mut self, saying: Saying) {
+        // A client may state the goal again at every turn, which does not make it newer.
+        let is_restated = saying.is_task()
             && self
-                .first_message
-                .take_if(|first| drops(Some(*first)))
-                .is_some();
-        let is_undo = drops_last && !(drops_all && ids.len() > 1 && is_compaction);
-        if let Some(first) = ids.first().filter(|_| !is_undo) {
-            self.loss = Some(Loss {
-                id: digest(first.as_ref()),
-                is_compaction,
-            });
+                .said
+                .0
+                .iter()
+                .any(|said| said.content == saying.content);
+        if is_restated || self.said.ends_with(&saying) {
+            return;
         }
+        if saying.parent.is_some() {
+            self.take_back(|earlier| earlier.parent == saying.parent && earlier.id != saying.id);
+        }
+        if saying.kind == SayingKind::Prompt {
+            self.now.turn = self.now.turn.saturating_add(1);
+            self.first_prompt.get_or_insert_with(|| saying.text.clone());
+        }
+        let at = self.step();
+        self.said.push(Saying { at, ..saying });
+    }
+
+    /// Returns the agent's question, if `prompt` means nothing without it.
+    fn question_before(&self, prompt: &str) -> Option<Excerpt> {
+        let (reply, _) = self.reply.as_ref().filter(|(_, at)| *at == self.now)?;
+        let question = wording::closing_question(reply.as_str())?;
+        (wording::substance(prompt) == Substance::Assent).then(|| Excerpt::new(question))
+    }
+
+    /// Forgets what was said from the first saying that `is_start` on. Edits stay, as the files may have.
+    fn take_back(&mut self, is_start: impl Fn(&Saying) -> bool) {
+        let Some(start) = self.said.take_back(is_start) else {
+            return;
+        };
+        self.now.turn = start.turn.saturating_sub(1);
+        self.reply.take_if(|(_, at)| at.step > start.step);
+        if self.todos.at.step > start.step {
+            self.todos = TodoList::default();
+        }
+    }
+
+    fn reply(&mut self, text: &str) {
+        // A reply that relays our own output says nothing that the checkpoint lacks.
+        if text.trim().is_empty() || text.contains("Resume with: ckpt-issue") {
+            return;
+        }
+        // The hook at the end of a turn is given the reply, which the transcript then repeats.
+        let id = digest(text.trim());
+        let is_repeat =
+            self.reply_id == id && self.reply.as_ref().is_some_and(|(_, at)| *at == self.now);
+        if !is_repeat {
+            self.reply_id = id;
+            self.reply = Some((Excerpt::new(text), self.step()));
+        }
+    }
+
+    fn end_call(&mut self, id: &str, end: CallEnd<'_>, output: &dyn Fn() -> String) {
+        let failure = match end {
+            CallEnd::Running(process) => return self.calls.leave_running(id, process),
+            CallEnd::Stopped => return drop(self.calls.end(id)),
+            CallEnd::Failed(code) => Some(code),
+            CallEnd::Succeeded => None,
+        };
+        let Some((effect, is_first)) = self.calls.end(id) else {
+            return;
+        };
+        let now = self.now;
+        match (effect, failure) {
+            (CallEffect::Shell(mut script, _), _) => {
+                for path in script.read.drain(..) {
+                    self.files.touch(path, false, now);
+                }
+                for path in script.edited.drain(..) {
+                    self.files.touch(path, true, now);
+                }
+                for path in script.removed.drain(..).filter(|_| failure.is_none()) {
+                    self.files.remove(path, now);
+                }
+                self.own_commands += u64::from(script.is_ours && failure.is_none());
+                if script.creates_issue && failure.is_none() {
+                    self.add_issues(&output());
+                }
+                self.commands.record(script, failure, output, now, is_first);
+            }
+            (_, Some(_)) => {}
+            (CallEffect::Read(path), None) => self.files.touch(path, false, now),
+            (CallEffect::Edit(paths), None) => {
+                paths
+                    .into_iter()
+                    .for_each(|path| self.files.touch(path, true, now));
+            }
+            (CallEffect::Plan(text), None) => self.hear(Utterance::new(text.as_str(), Route::Plan)),
+            (CallEffect::CreateIssue, None) => self.add_issues(&output()),
+        }
+    }
+
+    fn add_issues(&mut self, output: &str) {
+        for url in output::issue_urls(output) {
+            self.issues.retain(|known| known.as_str() != url);
+            self.issues.push(Excerpt::new(url));
+        }
+        self.issues
+            .drain(..self.issues.len().saturating_sub(MAX_ISSUES));
+    }
+
+    fn summarise(&mut self, text: &str, is_whole: bool) {
+        self.context.summarise();
+        self.summary = Some(Summary::new(text, is_whole, self.now));
+    }
+
+    /// Masks and cuts what was recorded since the last call. Until then it cannot be stored.
+    pub fn seal(&mut self, cleaner: &dyn Cleaner) {
+        self.first_prompt
+            .iter_mut()
+            .for_each(|prompt| prompt.seal(800, cleaner));
+        self.said.seal(cleaner);
+        self.files.seal(cleaner);
+        self.commands.seal(cleaner);
+        self.todos.seal(cleaner);
+        self.issues
+            .iter_mut()
+            .for_each(|url| url.seal(300, cleaner));
+        self.reply
+            .iter_mut()
+            .for_each(|(reply, _)| reply.seal(2_000, cleaner));
+        self.calls.seal(cleaner);
+        self.summary
+            .iter_mut()
+            .for_each(|summary| summary.seal(cleaner));
+        self.context.end_reading();
     }
 
     /// Returns this trace with that of a session that took the work over.
-    pub fn followed_by(self, mut later: Self) -> Self {
-        for (earlier, list) in [
-            (self.requests, &mut later.requests),
-            (self.files, &mut later.files),
-            (self.issues, &mut later.issues),
-        ] {
-            list.splice(..0, earlier);
+    pub fn followed_by(mut self, later: Self) -> Self {
+        let start = self.now;
+        self.now = later.now.after(start);
+        self.said.append(later.said, start);
+        self.files.append(later.files, start);
+        self.commands.append(later.commands, start);
+        if !later.todos.items.is_empty() {
+            self.todos = TodoList {
+                at: later.todos.at.after(start),
+                ..later.todos
+            };
         }
-        later.drop_repeats();
-        if later.todos.is_empty() {
-            later.todos = self.todos;
-        }
-        Self {
-            plan: later.plan.or(self.plan),
-            failure: later.failure.or(self.failure),
-            reply: later.reply.or(self.reply),
-            ..later
-        }
+        later
+            .issues
+            .iter()
+            .for_each(|url| self.add_issues(url.as_str()));
+        self.reply = later
+            .reply
+            .map(|(reply, at)| (reply, at.after(start)))
+            .or(self.reply);
+        self.summary = later.summary.map(|mut summary| {
+            summary.at = summary.at.after(start);
+            summary
+        });
+        self
     }
 
     /// Whether it shows no work at all.
     pub fn is_empty(&self) -> bool {
-        self.lists().is_empty()
+        self.now == Stamp::default()
+    }
+
+    /// Returns how far the session has got.
+    pub fn now(&self) -> Stamp {
+        self.now
     }
 
     pub fn has_edits(&self) -> bool {
-        !self.files.is_empty()
+        self.files.last_edit().is_some()
     }
 
     pub fn first_request(&self) -> Option<&str> {
-        self.requests.first().map(Excerpt::as_str)
+        self.first_prompt.as_ref().map(Excerpt::as_str)
     }
 
     pub fn own_commands(&self) -> u64 {
         self.own_commands
     }
 
-    pub fn grown_tokens(&self) -> u64 {
-        self.grown_tokens
+    pub fn context(&self) -> &ContextLog {
+        &self.context
     }
 
-    pub fn window_size(&mut self, tokens: Option<u64>) {
-        self.window_tokens = tokens.or(self.window_tokens);
+    pub fn summary(&self) -> Option<&Summary> {
+        self.summary.as_ref()
     }
 
-    pub fn context(&self) -> ContextSize {
-        ContextSize {
-            context_tokens: self.context_tokens,
-            grown_tokens: self.grown_tokens,
-            window_tokens: self.window_tokens,
-        }
-    }
-
-    pub fn loss(&self) -> Option<Loss> {
-        self.loss
+    pub fn forget_summary(&mut self) {
+        self.summary = None;
     }
 
     /// Returns the web addresses of the issues that the session opened.
     pub fn created_issues(&self) -> impl Iterator<Item = &str> {
         self.issues.iter().map(Excerpt::as_str)
-    }
-
-    /// Cleans and cuts what was recorded since the last call. Until then it cannot be stored.
-    pub fn seal(&mut self, cleaner: &dyn Cleaner) {
-        let text = |text: &str| cleaner.text(text);
-        let path = |path: &str| {
-            cleaner
-                .path(path)
-                .map(|path| cleaner.text(&path))
-                .unwrap_or_default()
-        };
-        // One length for all, so that a repeat of the first request is still seen as one.
-        self.requests
-            .iter_mut()
-            .for_each(|request| request.seal(800, &text));
-        self.todos
-            .iter_mut()
-            .for_each(|todo| todo.text.seal(200, &text));
-        self.plan
-            .iter_mut()
-            .for_each(|plan| plan.seal(1_200, &text));
-        self.files.iter_mut().for_each(|file| file.seal(200, &path));
-        self.issues.iter_mut().for_each(|url| url.seal(300, &text));
-        self.reply
-            .iter_mut()
-            .for_each(|reply| reply.seal(600, &text));
-        if let Some(failure) = &mut self.failure {
-            failure.command.text.seal(240, &text);
-            failure.output.seal(300, &text);
-        }
-        for (_, call) in &mut self.calls {
-            match call {
-                Call::Shell(command) => command.text.seal(240, &text),
-                Call::FirstEdit(file) => file.seal(200, &path),
-                Call::NewTodo | Call::NewIssue => {}
-            }
-        }
-        // Texts that differed when raw may be equal now.
-        self.files.retain(|file| !file.as_str().is_empty());
-        self.drop_repeats();
-    }
-
-    fn drop_repeats(&mut self) {
-        drop_repeats(&mut self.files, 0);
-        drop_repeats(&mut self.issues, 0);
-        drop_repeats(&mut self.requests, 1);
     }
 }
 
@@ -483,21 +425,4 @@ pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
-}
-
-fn push_newest(list: &mut Vec<Excerpt>, item: Excerpt, most: usize) {
-    list.retain(|earlier| *earlier != item);
-    if list.len() == most {
-        list.remove(0);
-    }
-    list.push(item);
-}
-
-/// Keeps the last of equal items, except that the first `pinned` stay where they are.
-fn drop_repeats(list: &mut Vec<Excerpt>, pinned: usize) {
-    for item in list.split_off(pinned.min(list.len())) {
-        if !list[..pinned].contains(&item) {
-            push_newest(list, item, usize::MAX);
-        }
-    }
 }

@@ -1,12 +1,15 @@
-//! Feeds a client's transcript into the trace.
+//! Reads a client's transcript as events.
 //!
 //! The formats are private to the clients and change often, so each client reads what
 //! it recognises in a record and skips the rest.
 
+mod event;
 pub(super) mod json;
+pub(super) mod markup;
 mod position;
 #[cfg(test)]
 pub(super) mod testing;
+pub(super) mod tools;
 
 use std::io;
 use std::path::Path;
@@ -14,9 +17,12 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Client;
-use super::trace::{Trace, digest};
+use super::trace::digest;
 use crate::system::clock::Deadline;
-use position::ReadPosition;
+use position::{ReadPosition, ReadStep};
+
+pub use event::{CallEnd, EventSink, Rewind, Route, ToolUse, TranscriptEvent, Utterance};
+pub use tools::patched_files;
 
 /// A session may switch to another file and back, as some clients do when they resume.
 const MAX_FILES: usize = 3;
@@ -35,18 +41,21 @@ impl TranscriptProgress {
             .any(|(file, _)| other.0.iter().any(|(other, _)| file == other))
     }
 
-    /// Adds the new records of `path` to `trace`. What `deadline` cuts off is read next time.
+    /// Gives `sink` the new events of `path`. What `deadline` cuts off is read next time.
     pub fn read(
         &mut self,
         client: &dyn Client,
         path: &Path,
-        trace: &mut Trace,
         deadline: Deadline,
+        sink: EventSink<'_>,
     ) -> io::Result<()> {
         let key = digest(path);
         let known = self.0.iter().position(|(file, _)| *file == key);
         let mut position = known.map(|at| self.0[at].1).unwrap_or_default();
-        position.advance(path, deadline, |line| read_line(client, line, trace))?;
+        position.advance(path, deadline, |step| match step {
+            ReadStep::Start => sink(TranscriptEvent::Restart),
+            ReadStep::Line(line) => read_line(client, line, sink),
+        })?;
         if let Some(at) = known {
             self.0.remove(at);
         } else if self.0.len() == MAX_FILES {
@@ -57,7 +66,7 @@ impl TranscriptProgress {
     }
 }
 
-pub fn read_line(client: &dyn Client, line: &[u8], trace: &mut Trace) {
+pub fn read_line(client: &dyn Client, line: &[u8], sink: EventSink<'_>) {
     let record = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    client.read_record(record, trace);
+    client.read_record(record, sink);
 }

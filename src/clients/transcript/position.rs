@@ -28,13 +28,19 @@ pub struct ReadPosition {
     edges: u64,
 }
 
+pub enum ReadStep<'a> {
+    /// The lines that follow are the first of the file.
+    Start,
+    Line(&'a [u8]),
+}
+
 impl ReadPosition {
     /// Calls `visit` with each new whole line of `path`, until its end or `deadline`.
     pub fn advance(
         &mut self,
         path: &Path,
         deadline: Deadline,
-        visit: impl FnMut(&[u8]),
+        mut visit: impl FnMut(ReadStep<'_>),
     ) -> io::Result<()> {
         // Opening a pipe would wait for a writer.
         let metadata = path.metadata()?;
@@ -47,8 +53,13 @@ impl ReadPosition {
         } else if metadata.len() == self.offset {
             return Ok(());
         }
+        if self.offset == 0 {
+            visit(ReadStep::Start);
+        }
         file.seek(SeekFrom::Start(self.offset))?;
-        self.offset += lines(BufReader::with_capacity(CHUNK, &file), deadline, visit)?;
+        self.offset += lines(BufReader::with_capacity(CHUNK, &file), deadline, |line| {
+            visit(ReadStep::Line(line))
+        })?;
         self.edges = edges(&mut file, self.offset)?;
         Ok(())
     }
@@ -119,7 +130,12 @@ mod tests {
         let read = |version: &&str| {
             std::fs::write(&path, version).unwrap();
             let mut seen = Vec::new();
-            let visit = |line: &[u8]| seen.push(String::from_utf8_lossy(line).into_owned());
+            let visit = |step: ReadStep<'_>| {
+                seen.push(match step {
+                    ReadStep::Start => "start".to_owned(),
+                    ReadStep::Line(line) => String::from_utf8_lossy(line).into_owned(),
+                })
+            };
             position
                 .advance(&path, Deadline::after(Duration::from_secs(60)), visit)
                 .unwrap();
@@ -132,7 +148,7 @@ mod tests {
     fn each_line_is_read_once() {
         assert_eq!(
             new_lines(&["a\nb\n", "a\nb\n", "a\nb\nc\n"]),
-            ["a|b", "", "c"]
+            ["start|a|b", "", "c"]
         );
     }
 
@@ -140,7 +156,7 @@ mod tests {
     fn a_half_written_line_waits_for_its_end() {
         assert_eq!(
             new_lines(&["a\n{\"k\":{}", "a\n{\"k\":{}}", "a\n{\"k\":{}}"]),
-            ["a", "{\"k\":{}}", ""]
+            ["start|a", "{\"k\":{}}", ""]
         );
     }
 
@@ -148,14 +164,16 @@ mod tests {
     fn a_rewritten_file_is_read_from_its_start() {
         assert_eq!(
             new_lines(&["a\nb\n", "x\ny\n", "x\nz\nw\n", "q\n"]),
-            ["a|b", "x|y", "x|z|w", "q"]
+            ["start|a|b", "start|x|y", "start|x|z|w", "start|q"]
         );
     }
 
     #[test]
     fn a_long_line_is_joined_and_an_oversized_one_skipped() {
         let (long, oversized) = ("l".repeat(2 * CHUNK), "o".repeat(MAX_LINE + 2 * CHUNK));
-        assert!(new_lines(&[&format!("a\n{long}\n{oversized}\nb\n")]) == [format!("a|{long}|b")]);
+        assert!(
+            new_lines(&[&format!("a\n{long}\n{oversized}\nb\n")]) == [format!("start|a|{long}|b")]
+        );
     }
 
     #[test]

@@ -143,6 +143,14 @@ impl Publisher<'_> {
         if let Some(old) = held.as_ref().filter(|&old| old != at && has_moved) {
             self.warn_unless_transient(old, at, self.leave(entry, old, at))?;
         }
+        // A session that goes on with another's work inherits its trace, even with no recall.
+        let mut writers = view
+            .thread
+            .checkpoints()
+            .filter_map(|post| post.marker.as_ref());
+        let predecessor = writers
+            .rfind(|marker| marker.session != *entry.session())
+            .filter(|_| held.as_ref() != Some(at));
         let now = self.clock.now();
         self.store
             .update_session(entry.session(), self.deadline, |session| {
@@ -152,6 +160,9 @@ impl Publisher<'_> {
                     session.hold_automatically(at.clone());
                 } else if has_moved {
                     session.hold(at.clone(), now);
+                }
+                if let Some(marker) = predecessor.filter(|_| has_moved && !entry.event.releases()) {
+                    session.follows = Some(marker.session.clone());
                 }
                 if entry.automatic && was_posted {
                     session.last_automatic = Some(now);

@@ -36,9 +36,6 @@ const WRITTEN: [(Section, u8); 9] = [
 ];
 
 impl Briefing<'_> {
-    /// The worth of an automatic list: below all written notes, above what git can tell again.
-    pub const AUTOMATIC_WORTH: u8 = 30;
-
     /// Returns the text, safe for a terminal.
     pub fn text(&self, budget: Budget) -> String {
         let mut blocks = vec![

@@ -12,6 +12,7 @@ mod inherit;
 mod pointer;
 mod reminder;
 mod restore;
+mod resume;
 mod save;
 mod state;
 mod transcript;
@@ -46,6 +47,8 @@ struct HookRun<'a> {
     /// Whether no hook has seen this session before.
     is_new: bool,
     errors: Vec<Error>,
+    /// Tells the user what a restore brought back.
+    receipt: Option<String>,
 }
 
 impl Project {
@@ -90,6 +93,7 @@ fn run(
         state: before.clone().unwrap_or_default(),
         is_new: before.is_none(),
         errors: unread.into_iter().collect(),
+        receipt: None,
     };
     run.config = run.attempt(|_| project.config());
     run.attempt(HookRun::register);
@@ -101,7 +105,10 @@ fn run(
         run.attempt(|run| run.state.store(store, &run.session));
     }
     let context = run.act(loss);
-    let notice = run.report();
+    let notice = match (run.report(), run.receipt.take()) {
+        (Some(failure), Some(receipt)) => Some(format!("{receipt}. Also: {failure}")),
+        (failure, receipt) => failure.or(receipt),
+    };
     if run.state != stored {
         // The reply is worth more than this error. At worst, the next run repeats a step.
         let _ = run.state.store(store, &run.session);
@@ -137,9 +144,9 @@ impl HookRun<'_> {
         }
         let text = match moment {
             Moment::Start(reason) if is_main => self.start(reason),
-            Moment::Step if is_main && self.state.is_compacted => Ok(self.restore()),
+            Moment::Step if is_main && self.is_restore_due() => Ok(self.restore(false)),
             Moment::Step if is_main => Ok(self.remind()),
-            Moment::BeforeRequest if self.state.is_compacted => Ok(self.restore_for_one_request()),
+            Moment::BeforeRequest if self.is_restore_due() => Ok(self.restore_for_one_request()),
             Moment::BeforeCompaction => {
                 self.state.is_compacted |= !self.client.profile().has_event_after_compaction;
                 self.save(Occasion::Compaction).map(|()| None)
@@ -149,6 +156,12 @@ impl HookRun<'_> {
             Moment::End if is_main => self.end_session().map(|()| None),
             _ => Ok(None),
         };
+        // A summary is kept only for the restore that follows it.
+        if moment == Moment::BeforeCompaction
+            || !(self.is_restore_due() || self.state.is_compacting)
+        {
+            self.state.trace.forget_summary();
+        }
         self.attempt(|_| text).flatten()
     }
 
@@ -160,7 +173,7 @@ impl HookRun<'_> {
         }
         match reason {
             StartReason::Fresh | StartReason::Cleared => self.point_to_open_work(),
-            _ if self.state.is_compacted => Ok(self.restore()),
+            _ if self.is_restore_due() => Ok(self.restore(reason == StartReason::Compacted)),
             _ => Ok(self.resume(reason)),
         }
     }

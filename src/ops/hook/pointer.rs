@@ -20,7 +20,7 @@ const RECENT_SESSIONS: usize = 5;
 impl HookRun<'_> {
     pub(super) fn point_to_open_work(&mut self) -> Result<Option<String>> {
         self.state.in_context.clear();
-        self.state.is_compacted = false;
+        (self.state.is_compacted, self.state.awaits_summary) = (false, false);
         let (request, _) =
             self.project
                 .request(&self.session, Event::Checkpoint, Delta::default(), &[])?;

@@ -1,19 +1,20 @@
-//! Puts the session's checkpoint back into the model's context.
-
-use std::collections::BTreeSet;
+//! After a compaction, puts back into the model's context what the client lost.
 
 use jiff::SignedDuration;
 
 use super::HookRun;
+use super::resume::notes;
 use super::save::Occasion;
 use crate::clients::StartReason;
-use crate::clients::trace::digest;
+use crate::clients::trace::{Kept, digest};
 use crate::engine::{Recaller, Services, SessionView};
 use crate::error::Result;
-use crate::format::recall::{Block, Briefing, Budget, fit};
+use crate::format::recall::{
+    Block, Briefing, Budget, RankedList, estimate_tokens, fit, fit_ranked,
+};
 use crate::model::{Recalled, Section, SessionId};
 use crate::ops::traces;
-use crate::text::printable;
+use crate::text::{count, printable};
 
 /// Leaves room within 2,000 tokens for our own lines, and for the estimate to be low.
 const TOKENS: usize = 1_700;
@@ -22,49 +23,101 @@ const FRAME: usize = 600;
 /// Hooks at two scopes that answer the same event are never further apart than this.
 const REPEAT: SignedDuration = SignedDuration::from_secs(10);
 
-const COMPACTED: &str =
-    "The context was compacted. This is the saved state of your work: go on from it.";
-const RESUMED: &str = "This part of the saved state of your work is not in the context yet.";
-const NO_CHECKPOINT: &str =
-    "No checkpoint could be saved, so this is only what the transcript shows.\n";
+/// The room for what a summary lost. It holds the story already.
+const LOST_TOKENS: usize = 640;
+/// A restore shows this many commits, as `git log` has the rest.
+const COMMITS: usize = 3;
+
+const COMPACTED: &str = "The context was compacted.";
+const NOTES: &str = "This is the saved state of your work: go on from it.";
+const LOST: &str = "When the context was compacted, the summary left these out.\n";
+const UNCHECKED: &str = "Before the context was compacted, the transcript showed these.\n";
 const ASK_FOR_NOTES: &str = "No notes were written. Before you go on, save the next steps, decisions and failed \
     approaches: use the checkpoint skill, or `ckpt-issue save \"next step\" --decision \"what: why\"`.";
 
+/// What is due after a compaction.
+#[derive(Default)]
+struct Restore {
+    recalled: Option<Recalled>,
+    text: String,
+    /// For the user.
+    receipt: Option<String>,
+    /// Whether the trace's part has been left for when the summary can be read.
+    awaits_summary: bool,
+}
+
 impl HookRun<'_> {
-    /// Returns everything, for a context that has just been compacted.
-    pub(super) fn restore(&mut self) -> Option<String> {
-        let found = self.after_compaction();
-        self.state.is_compacted = false;
-        self.state.in_context.clear();
-        let (recalled, text) = found?;
-        self.state
-            .in_context
-            .extend(recalled.iter().flat_map(notes));
-        // The restore has just asked for notes, or shown how old they are.
-        self.state.reminder.grown_then = self.state.trace.grown_tokens();
-        self.state.reminder.is_given = false;
+    pub(super) fn is_restore_due(&self) -> bool {
+        self.state.is_compacted || self.state.awaits_summary
+    }
+
+    /// Returns what is due after a compaction: the written notes at once, and what the summary
+    /// lost as soon as that can be read. With `can_wait`, a later event will be able to add it.
+    pub(super) fn restore(&mut self, can_wait: bool) -> Option<String> {
+        let restore = self.gather(can_wait);
         // If the transcript holds more by now, this is another compaction, and not a second
         // hook answering the same one.
-        let lists = self.state.trace.lists().into_iter().map(|list| list.lines);
-        let what = digest((recalled.map(|recalled| recalled.id), Vec::from_iter(lists)));
-        self.inject(what, text)
+        let what = digest((
+            restore.recalled.as_ref().map(|recalled| recalled.id),
+            self.state.trace.now(),
+        ));
+        let has_notes_part = std::mem::take(&mut self.state.is_compacted);
+        if has_notes_part && self.is_repeat(what) {
+            return None;
+        }
+        self.state.awaits_summary = restore.awaits_summary;
+        self.receipt = restore.receipt;
+        if has_notes_part {
+            self.state.in_context = restore.recalled.iter().flat_map(notes).collect();
+            // The restore has just asked for notes, or shown how old they are.
+            self.state.reminder.grown_then = self.state.trace.context().grown_tokens;
+            self.state.reminder.is_given = false;
+        }
+        self.deliver(restore.text)
     }
 
     /// Like `restore`, for text that the client keeps for one request only. The restore stays due
     /// until an event whose text remains in the context.
     pub(super) fn restore_for_one_request(&mut self) -> Option<String> {
-        let (_, text) = self.after_compaction()?;
-        self.attempt(|run| run.note(|activity| &mut activity.last_restore));
-        Some(text)
+        let restore = self.gather(false);
+        self.deliver(restore.text)
     }
 
-    /// Returns the checkpoint, if there is one, and the text of the restore.
-    fn after_compaction(&mut self) -> Option<(Option<Recalled>, String)> {
-        let services = self.project.services_for_reading();
-        let mut recalled = self.own_or_inherited(&services, StartReason::Compacted);
+    fn gather(&mut self, can_wait: bool) -> Restore {
+        let own = &self.state.trace;
+        // A summary that other records follow is that of an earlier compaction.
+        let is_readable = own.summary().is_some_and(|summary| summary.at == own.now());
+        let mut restore = Restore {
+            awaits_summary: can_wait && !is_readable,
+            ..Restore::default()
+        };
+        let mut parts = Vec::new();
+        if self.state.is_compacted {
+            let services = self.project.services_for_reading();
+            restore.recalled = self.find_checkpoint(&services);
+            let room = if restore.awaits_summary {
+                TOKENS
+            } else {
+                TOKENS - LOST_TOKENS / 2
+            };
+            let notes = self.notes_part(&services, restore.recalled.as_ref(), room);
+            parts.extend(notes.map(|notes| format!("{COMPACTED} {notes}")));
+        }
+        if !restore.awaits_summary {
+            let used = parts.first().map_or("", String::as_str);
+            let (part, receipt) = self.trace_part(used);
+            parts.extend(part);
+            restore.receipt = receipt;
+        }
+        restore.text = parts.join("\n");
+        restore
+    }
+
+    fn find_checkpoint(&mut self, services: &Services<'_>) -> Option<Recalled> {
+        let mut recalled = self.own_or_inherited(services, StartReason::Compacted);
         if !has_notes(recalled.as_ref()) {
             recalled = self
-                .attempt(|run| run.take_up_folders_issue(&services))
+                .attempt(|run| run.take_up_folders_issue(services))
                 .flatten()
                 .or(recalled);
         }
@@ -72,65 +125,81 @@ impl HookRun<'_> {
             // No hook saved before the compaction, so save now.
             self.attempt(|run| run.save(Occasion::Compaction));
             recalled = self
-                .attempt(|run| copy_of(&services, &run.session))
+                .attempt(|run| copy_of(services, &run.session))
                 .flatten();
         }
-        let (store, root) = (self.store, self.project.workspace.root());
-        let lists = recalled
-            .as_ref()
-            .map(|recalled| traces::automatic_lists(store, root, recalled, Some(&self.session)));
-        let lists = lists
-            .filter(|lists| !lists.is_empty())
-            .unwrap_or_else(|| traces::blocks(&self.state.trace));
-        let state = match &recalled {
-            Some(recalled) => self.brief(recalled, self.drift(recalled), lists),
-            None if lists.is_empty() => {
-                return self.point_to_notes(&services).map(|line| (None, line));
+        recalled
+    }
+
+    /// Returns what people wrote, within `tokens`, and asks for notes if there are none.
+    fn notes_part(
+        &mut self,
+        services: &Services<'_>,
+        recalled: Option<&Recalled>,
+        tokens: usize,
+    ) -> Option<String> {
+        let mut text = String::new();
+        match recalled {
+            Some(recalled) if notes(recalled).next().is_some() || recalled.summary.is_some() => {
+                let drift = self.drift(recalled);
+                let mut recalled = recalled.clone();
+                recalled
+                    .checkpoint
+                    .edit(Section::Commits, |part| part.items.truncate(COMMITS));
+                if !self.state.trace.is_empty() {
+                    recalled
+                        .checkpoint
+                        .extra
+                        .retain(|extra| !extra.is_automatic());
+                }
+                let bytes = self.budget().bytes * tokens / TOKENS;
+                let brief = self.brief(&recalled, drift, Vec::new(), Budget { tokens, bytes });
+                text = format!("{NOTES}\n\n{brief}");
             }
-            None => printable(&fit(
-                NO_CHECKPOINT,
-                &lists,
-                self.budget(),
-                "ckpt-issue recall",
-            ))
-            .into_owned(),
-        };
-        let mut ask = String::new();
-        if !has_notes(recalled.as_ref()) {
-            ask.extend(self.point_to_notes(&services).map(|line| line + "\n"));
-            ask += ASK_FOR_NOTES;
+            Some(recalled) => {
+                text = format!("Issue {} tracks this work. ", printable(&recalled.name))
+            }
+            None if self.state.trace.is_empty() => return self.point_to_notes(services),
+            None => text += "No checkpoint could be saved. ",
         }
-        Some((recalled, format!("{COMPACTED}\n\n{state}\n{ask}")))
+        if !has_notes(recalled) {
+            text.extend(self.point_to_notes(services).map(|line| line + "\n"));
+            text.extend([ASK_FOR_NOTES, "\n"]);
+        }
+        Some(text)
     }
 
-    /// Returns what a resumed context lacks, which is often nothing.
-    pub(super) fn resume(&mut self, reason: StartReason) -> Option<String> {
-        let services = self.project.services_for_reading();
-        let mut recalled = self.own_or_inherited(&services, reason)?;
-        let mut drift = self.drift(&recalled);
-        let is_others = recalled.checkpoint.session != self.session.as_str();
-        let lists = if self.is_new && is_others {
-            traces::automatic_lists(self.store, self.project.workspace.root(), &recalled, None)
-        } else {
-            Vec::new()
+    /// Returns what the summary lacks of the trace, in the room that `used` leaves, and the
+    /// receipt. With no summary to check, it returns all of the trace.
+    fn trace_part(&self, used: &str) -> (Option<String>, Option<String>) {
+        let trace = traces::of_session(self.store, &self.session);
+        let (head, kept, most) = match trace.summary() {
+            Some(summary) if summary.is_whole => (LOST, summary.kept(), LOST_TOKENS),
+            Some(summary) => (UNCHECKED, summary.kept(), LOST_TOKENS),
+            None => (UNCHECKED, Kept::default(), traces::TOKENS),
         };
-
-        let held = &mut self.state.in_context;
-        drift.retain(|line| held.insert(digest(line)));
-        let has_notes = keep_new(&mut recalled, held);
-        if !has_notes && drift.is_empty() && lists.is_empty() {
-            return None;
-        }
-        let text = format!("{RESUMED}\n\n{}", self.brief(&recalled, drift, lists));
-        self.inject(digest(&text), text)
-    }
-
-    /// Notes that the agent has seen its checkpoint, having just saved or recalled it itself.
-    pub(super) fn learn_own_notes(&mut self) -> Result<()> {
-        if let Some(recalled) = copy_of(&self.project.services_for_reading(), &self.session)? {
-            self.state.in_context.extend(notes(&recalled));
-        }
-        Ok(())
+        let mut lists = traces::lists(self.project, &trace, &kept);
+        let blocks = fit_ranked(
+            &mut lists,
+            most.min(TOKENS.saturating_sub(estimate_tokens(used))),
+        );
+        let bytes = self.budget().bytes.saturating_sub(used.len());
+        let text = fit(
+            head,
+            &blocks,
+            Budget {
+                bytes,
+                ..Budget::FULL
+            },
+            "ckpt-issue recall",
+        );
+        let receipt = trace
+            .summary()
+            .map(|summary| receipt(&lists, summary.is_whole));
+        (
+            (!blocks.is_empty()).then(|| printable(&text).into_owned()),
+            receipt,
+        )
     }
 
     /// Whether the hook at another scope has just answered this event with the same text.
@@ -139,22 +208,30 @@ impl HookRun<'_> {
         last.is_some_and(|(was, time)| was == what && self.now.duration_since(time).abs() < REPEAT)
     }
 
-    fn inject(&mut self, what: u64, text: String) -> Option<String> {
+    pub(super) fn inject(&mut self, what: u64, text: String) -> Option<String> {
         if self.is_repeat(what) {
+            None
+        } else {
+            self.deliver(text)
+        }
+    }
+
+    fn deliver(&mut self, text: String) -> Option<String> {
+        if text.is_empty() {
             return None;
         }
         self.attempt(|run| run.note(|activity| &mut activity.last_restore));
         Some(text)
     }
 
-    fn budget(&self) -> Budget {
+    pub(super) fn budget(&self) -> Budget {
         Budget {
             tokens: TOKENS,
             bytes: self.client.profile().injection_limit - FRAME,
         }
     }
 
-    fn drift(&self, recalled: &Recalled) -> Vec<String> {
+    pub(super) fn drift(&self, recalled: &Recalled) -> Vec<String> {
         self.project.workspace.drift(
             &recalled.checkpoint.snapshot(),
             self.project.redactor(),
@@ -162,7 +239,13 @@ impl HookRun<'_> {
         )
     }
 
-    fn brief(&self, recalled: &Recalled, drift: Vec<String>, automatic: Vec<Block>) -> String {
+    pub(super) fn brief(
+        &self,
+        recalled: &Recalled,
+        drift: Vec<String>,
+        automatic: Vec<Block>,
+        budget: Budget,
+    ) -> String {
         Briefing {
             recalled,
             drift,
@@ -170,7 +253,7 @@ impl HookRun<'_> {
             reader: Some(&self.session),
             now: self.now,
         }
-        .text(self.budget())
+        .text(budget)
     }
 }
 
@@ -186,47 +269,28 @@ fn has_notes(recalled: Option<&Recalled>) -> bool {
     recalled.is_some_and(|recalled| recalled.checkpoint.has_notes())
 }
 
-/// Returns a digest of each thing that someone wrote.
-fn notes(recalled: &Recalled) -> impl Iterator<Item = u64> {
-    let checkpoint = &recalled.checkpoint;
-    let items = Section::notes().flat_map(|section| {
-        checkpoint
-            .items(section)
-            .iter()
-            .map(move |item| digest((section.key(), item)))
-    });
-    let extra = checkpoint.extra.iter().map(|extra| digest(&extra.body));
-    items.chain(extra).chain(
-        recalled
-            .comments
-            .iter()
-            .map(|comment| digest(&comment.body)),
-    )
-}
-
-/// Removes from `recalled` what git can tell, and the notes whose digests are in `held`, which the
-/// context has already. Returns whether anything is left.
-fn keep_new(recalled: &mut Recalled, held: &mut BTreeSet<u64>) -> bool {
-    let all: Vec<_> = notes(recalled).collect();
-    for section in Section::all() {
-        recalled.checkpoint.edit(section, |part| {
-            let is_new = |item: &String| {
-                section.is_notes() && !held.contains(&digest((section.key(), item)))
-            };
-            // A list that replaces the one before it makes sense only whole.
-            if section.grows() || !part.items.iter().any(is_new) {
-                part.items.retain(is_new);
-                part.omitted = 0;
-            }
-        });
+/// Tells the user what was restored. Unless `is_whole`, we could read only part of what was kept.
+fn receipt(lists: &[RankedList], is_whole: bool) -> String {
+    let mut tally: Vec<(&str, usize)> = Vec::new();
+    for line in lists.iter().flat_map(|list| &list.lines) {
+        match tally.iter_mut().find(|(noun, _)| *noun == line.noun) {
+            Some((_, number)) => *number += 1,
+            None => tally.push((line.noun, 1)),
+        }
     }
-    recalled
-        .checkpoint
-        .extra
-        .retain(|extra| !extra.is_automatic() && !held.contains(&digest(&extra.body)));
-    recalled
-        .comments
-        .retain(|comment| !held.contains(&digest(&comment.body)));
-    held.extend(all);
-    notes(recalled).next().is_some()
+    let mut counts: Vec<_> = tally
+        .iter()
+        .map(|(noun, number)| count(*number, noun))
+        .collect();
+    let Some(mut items) = counts.pop() else {
+        return "the compaction lost nothing that needs restoring".to_owned();
+    };
+    if !counts.is_empty() {
+        items = format!("{} and {items}", counts.join(", "));
+    }
+    if is_whole {
+        format!("the summary lost {items}; restored")
+    } else {
+        format!("restored {items} after the compaction")
+    }
 }

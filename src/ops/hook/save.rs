@@ -78,7 +78,7 @@ impl HookRun<'_> {
         if config.share_transcript {
             delta
                 .extra
-                .extend(traces::shared_section(&self.state.trace));
+                .extend(traces::shared_section(self.project, &self.state.trace));
         }
         let (mut request, _) =
             self.project

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::health::TranscriptHealth;
 use super::reminder::ContextWindow;
-use crate::clients::trace::Trace;
+use crate::clients::trace::{Trace, TraceVersion1};
 use crate::clients::transcript::TranscriptProgress;
 use crate::error::Result;
 use crate::model::SessionId;
@@ -25,7 +25,11 @@ const MIN_DISTINCTIVE_REQUEST: usize = 40;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HookState {
+    #[serde(rename = "trace_2")]
     pub trace: Trace,
+    /// The trace as the first release stored it. Loading moves it into `trace`.
+    #[serde(rename = "trace", skip_serializing)]
+    old_trace: Option<TraceVersion1>,
     pub progress: TranscriptProgress,
     /// A digest of git's state when the session began.
     pub git_at_start: Option<u64>,
@@ -35,6 +39,8 @@ pub struct HookState {
     pub is_compacting: bool,
     /// Whether a compaction is waiting for its restore.
     pub is_compacted: bool,
+    /// Whether the notes have been restored, and the rest waits until the summary can be read.
+    pub awaits_summary: bool,
     /// What was injected last and when, unless another event has come since.
     pub last_injection: Option<(u64, Timestamp)>,
     pub reminder: Reminder,
@@ -71,7 +77,11 @@ fn file(session: &SessionId) -> String {
 
 impl HookState {
     pub fn load(store: &Store, session: &SessionId) -> Result<Option<Self>> {
-        store.read(&file(session))
+        let state: Option<Self> = store.read(&file(session))?;
+        Ok(state.map(|mut state| {
+            state.trace = state.old_trace.take().map_or(state.trace, Trace::from);
+            state
+        }))
     }
 
     /// Whether hooks keep this session's state in `store`.

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 
 use super::cleaner::StoreCleaner;
 use super::state::Reminder;
-use super::{HookRun, HookState, is_calling};
-use crate::clients::trace::Loss;
+use super::{HookRun, is_calling};
+use crate::clients::trace::{Loss, Trace};
+use crate::clients::transcript::{TranscriptEvent, TranscriptProgress};
 use crate::clients::{Client, Moment, Payload, StartReason};
 use crate::error::{Error, Result};
 use crate::ops::Project;
@@ -31,24 +32,22 @@ pub(super) fn needs_a_store(project: &Project, client: &dyn Client, payload: &Pa
     if may_lose_context || is_calling(payload) {
         return true;
     }
-    let HookState {
-        mut trace,
-        mut progress,
-        ..
-    } = HookState::default();
+    let (mut trace, mut progress) = (Trace::default(), TranscriptProgress::default());
     if let Some(path) = &payload.transcript {
         // A transcript that cannot be read shows no work.
         let _ = progress.read(
             client,
             &project.env.path(path),
-            &mut trace,
             reading_time(project.deadline()),
+            &mut |event| trace.apply(event),
         );
     }
     let limit = project
         .config()
         .map_or(0, |config| config.hooks.remind_tokens);
-    trace.has_edits() || trace.loss().is_some() || (limit > 0 && trace.grown_tokens() >= limit)
+    trace.has_edits()
+        || trace.context().loss.is_some()
+        || (limit > 0 && trace.context().grown_tokens >= limit)
 }
 
 impl HookRun<'_> {
@@ -62,7 +61,7 @@ impl HookRun<'_> {
             .map(|path| self.project.env.path(path));
         let deadline = reading_time(self.deadline);
         if let Some(path) = &path {
-            match progress.read(self.client, path, &mut trace, deadline) {
+            match progress.read(self.client, path, deadline, &mut |event| trace.apply(event)) {
                 // A client may name its transcript before it writes to it.
                 Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
                     self.errors.push(Error::io("read", path, &cause))
@@ -76,7 +75,7 @@ impl HookRun<'_> {
             .as_ref()
             .filter(|_| !self.payload.is_subagent)
         {
-            trace.reply(reply);
+            trace.apply(TranscriptEvent::Reply(reply));
         }
         if trace != self.state.trace {
             let cleaner = StoreCleaner::new(
@@ -104,7 +103,7 @@ impl HookRun<'_> {
             saved_at = Some(then.context().context_tokens);
             self.state.reminder = Reminder {
                 saved,
-                grown_then: then.grown_tokens(),
+                grown_then: then.context().grown_tokens,
                 is_given: false,
             };
         }
@@ -116,7 +115,8 @@ impl HookRun<'_> {
         Ok(self
             .state
             .trace
-            .loss()
-            .filter(|&loss| Some(loss) != before.loss()))
+            .context()
+            .loss
+            .filter(|&loss| Some(loss) != before.context().loss))
     }
 }

@@ -4,9 +4,10 @@ mod report;
 
 use self::report::RecallReport;
 use super::{Outcome, Project, export, traces};
+
 use crate::engine::{Reader, Recaller, Services, SessionView};
 use crate::error::{Error, Kind, Result};
-use crate::format::recall::{Briefing, Budget};
+use crate::format::recall::{Briefing, Budget, RankedList, estimate_tokens, fit_ranked};
 use crate::format::state::StateFormat;
 use crate::model::{
     CheckpointId, IssueRef, Notice, OptionalStep, Place, RecallSource, Recalled, Session, SessionId,
@@ -31,10 +32,9 @@ impl Project {
                 self.redactor(),
                 self.deadline(),
             );
-            Ok(RecallReport::new(
-                &self.briefing(&recalled, session.as_ref(), drift),
-                budget,
-            ))
+            let lists = traces::of_issue(self, &recalled, session.as_ref());
+            let briefing = self.briefing(&recalled, session.as_ref(), drift, lists.clone(), budget);
+            Ok(RecallReport::new(&briefing, &lists, budget))
         })
     }
 
@@ -43,24 +43,38 @@ impl Project {
         self.outcome(|| Ok(export::render(self, &recall(self, input)?.0, format)))
     }
 
+    /// Joins a checkpoint and this machine's trace of its work, for a reader who has neither.
     pub(super) fn briefing<'a>(
         &self,
         recalled: &'a Recalled,
         reader: Option<&'a SessionId>,
         drift: Vec<String>,
+        mut trace: Vec<RankedList>,
+        budget: Budget,
     ) -> Briefing<'a> {
-        Briefing {
+        let now = self.effects.clock.now();
+        let mut briefing = Briefing {
             recalled,
             drift,
-            automatic: traces::automatic_lists(
-                &self.store,
-                self.workspace.root(),
-                recalled,
-                reader,
-            ),
+            automatic: Vec::new(),
             reader,
-            now: self.effects.clock.now(),
+            now,
+        };
+        if trace.is_empty() {
+            return briefing;
         }
+        // The trace has its share of the budget, or less if the written notes need the room.
+        let share = budget
+            .tokens
+            .checked_mul(traces::TOKENS)
+            .map_or(usize::MAX, |tokens| {
+                let left = budget
+                    .tokens
+                    .saturating_sub(estimate_tokens(&briefing.text(budget)));
+                (tokens / Budget::DEFAULT.tokens).min(left.max(budget.tokens / 10))
+            });
+        briefing.automatic = fit_ranked(&mut trace, share);
+        briefing
     }
 }
 

@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::format::recall::{Block, Briefing, Budget};
+use crate::clients::trace::LATER_REQUESTS;
+use crate::format::recall::{Briefing, Budget, RankedList};
 use crate::model::{Account, CheckpointId, Extra, IssueId, RecallSource, Recalled, Section, Time};
 use crate::ops::list::HolderReport;
+
+const FIRST_REQUEST: &str = "User's first request";
 
 /// All that `text` says, as data, and with nothing left out for the budget.
 #[derive(Debug, Serialize)]
@@ -38,7 +41,7 @@ pub struct RecallReport {
 
 #[derive(Debug, Serialize)]
 struct AutomaticList {
-    heading: String,
+    heading: &'static str,
     items: Vec<String>,
 }
 
@@ -64,7 +67,7 @@ struct CheckpointReport {
 }
 
 impl RecallReport {
-    pub(super) fn new(briefing: &Briefing<'_>, budget: Budget) -> Self {
+    pub(super) fn new(briefing: &Briefing<'_>, trace: &[RankedList], budget: Budget) -> Self {
         let recalled = briefing.recalled;
         let omitted =
             Section::all().map(|section| (section, recalled.checkpoint.part(section).omitted));
@@ -95,7 +98,7 @@ impl RecallReport {
             newer: recalled.newer,
             edited: recalled.is_edited,
             drift: briefing.drift.clone(),
-            automatic: briefing.automatic.iter().map(AutomaticList::new).collect(),
+            automatic: automatic_lists(trace),
             comments: comments.collect(),
             ignored: recalled.untrusted + recalled.void,
             omitted: omitted.filter(|(_, count)| *count > 0).collect(),
@@ -105,17 +108,26 @@ impl RecallReport {
     }
 }
 
-impl AutomaticList {
-    fn new(list: &Block) -> Self {
-        let items = list
-            .lines
-            .iter()
-            .map(|line| line.strip_prefix("- ").unwrap_or(line).to_owned());
-        Self {
-            heading: list.title.clone(),
-            items: items.collect(),
+fn automatic_lists(trace: &[RankedList]) -> Vec<AutomaticList> {
+    let mut lists: Vec<AutomaticList> = Vec::new();
+    let mut first_request = Some(FIRST_REQUEST);
+    for list in trace {
+        for line in &list.lines {
+            let heading = first_request
+                .take_if(|_| list.heading == LATER_REQUESTS)
+                .unwrap_or(list.heading);
+            match lists.last_mut().filter(|last| last.heading == heading) {
+                Some(last) => last.items.push(line.whole()),
+                None => lists.push(AutomaticList {
+                    heading,
+                    items: vec![line.whole()],
+                }),
+            }
         }
     }
+    // The first request leads, as programs may read it by position.
+    lists.sort_by_key(|list| list.heading != FIRST_REQUEST);
+    lists
 }
 
 impl CheckpointReport {

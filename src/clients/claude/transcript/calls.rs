@@ -1,0 +1,196 @@
+//! Reads Claude Code's tool calls and their results.
+
+use crate::clients::transcript::json::Json;
+use crate::clients::transcript::markup::{element, starts_with_any, unwrapped};
+use crate::clients::transcript::tools::{creates_issue, exit_code, give_end, give_todos};
+use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
+
+const EXIT_CODE: &str = "Exit code ";
+const REFUSALS: &[&str] = &[
+    "The user doesn't want to",
+    "Permission for this tool use was denied",
+];
+/// The user's words lie between these two.
+const BEFORE_FEEDBACK: &str = "the user said:";
+const AFTER_FEEDBACK: &str = "\n\nNote: The user's next message";
+
+/// Reads a `tool_use` block of `record`.
+pub fn call(block: Json<'_>, record: Json<'_>, sink: EventSink<'_>) -> Option<()> {
+    let (id, input) = (block.get("id").string()?, block.get("input"));
+    let string = |key| input.get(key).string();
+    let task = || {
+        input
+            .get("task_id")
+            .or(input.get("bash_id"))
+            .or(input.get("shell_id"))
+            .id()
+    };
+    let mut begin = |tool: ToolUse<'_>| sink(TranscriptEvent::Call { id: &id, tool });
+    match block.get("name").word() {
+        "Bash" | "PowerShell" => begin(ToolUse::Shell {
+            script: &string("command")?,
+            folder: record.get("cwd").string().as_deref(),
+        }),
+        "Read" => begin(ToolUse::Read(&string("file_path")?)),
+        "Edit" | "MultiEdit" | "Write" => begin(ToolUse::Edit(&[&string("file_path")?])),
+        "NotebookEdit" => begin(ToolUse::Edit(&[&string("notebook_path")?])),
+        "ExitPlanMode" => begin(ToolUse::ProposePlan(&string("plan").unwrap_or_default())),
+        "TaskOutput" | "BashOutput" => begin(ToolUse::Poll(&task()?)),
+        "TaskStop" | "KillShell" | "KillBash" => {
+            begin(ToolUse::Poll(&task()?));
+            give_end(&id, CallEnd::Stopped, sink);
+        }
+        "TodoWrite" => give_todos(input.get("todos"), "content", sink),
+        "TaskUpdate" => sink(TranscriptEvent::Todo {
+            id: &input.get("taskId").id()?,
+            text: string("subject").as_deref(),
+            status: string("status").as_deref(),
+        }),
+        name if creates_issue(name, input) => begin(ToolUse::CreateIssue),
+        _ => {}
+    }
+    Some(())
+}
+
+/// Reads a `tool_result` block. `details` is the client's own account of the same result.
+pub fn result(block: Json<'_>, details: Json<'_>, sink: EventSink<'_>) -> Option<()> {
+    let (id, content) = (block.get("tool_use_id").string()?, block.get("content"));
+    if block.get("is_error").is_true() {
+        error(&id, content, details, sink);
+        return Some(());
+    }
+    let task = details.get("task").or(details);
+    let background = details.get("backgroundTaskId").id();
+    let polled = task.get("task_id").or(task.get("shellId")).id();
+    let end = match (&background, &polled) {
+        (Some(process), _) => CallEnd::Running(process),
+        (_, Some(process)) => task_end(
+            process,
+            task.get("status").word(),
+            task.get("exitCode").number(),
+        ),
+        _ if details.get("interrupted").is_true() => CallEnd::Stopped,
+        _ => CallEnd::Succeeded,
+    };
+    let printed = if polled.is_some() {
+        task.get("output").or(content)
+    } else {
+        content
+    };
+    sink(TranscriptEvent::Result {
+        id: &id,
+        end,
+        output: &|| printed.joined_text(),
+    });
+
+    answers(details, sink);
+    // The user may have edited the plan, and some versions leave it out of the call.
+    if let Some(plan) = details
+        .get("plan")
+        .string()
+        .filter(|_| details.get("isAgent").exists())
+    {
+        sink(TranscriptEvent::Said(Utterance::new(
+            plan.trim(),
+            Route::Plan,
+        )));
+    }
+    if content.text_start(6) == "Task #" {
+        let text = content.joined_text();
+        let (id, subject) = text
+            .strip_prefix("Task #")?
+            .split_once(" created successfully: ")?;
+        sink(TranscriptEvent::Todo {
+            id,
+            text: subject.lines().next(),
+            status: Some("pending"),
+        });
+    }
+    Some(())
+}
+
+/// A command that ran reports its exit code. Any other error is a call that did nothing:
+/// it was refused, cancelled, blocked by a hook, or malformed.
+fn error(id: &str, content: Json<'_>, details: Json<'_>, sink: EventSink<'_>) {
+    let start = content.text_start(100);
+    if starts_with_any(&start, REFUSALS) {
+        let text = unwrapped(&content.joined_text(), &["system-reminder"]);
+        let words = text
+            .split_once(BEFORE_FEEDBACK)
+            .map_or("", |(_, words)| words);
+        let words = words
+            .split_once(AFTER_FEEDBACK)
+            .map_or(words, |(words, _)| words)
+            .trim();
+        if !words.is_empty() {
+            sink(TranscriptEvent::Said(Utterance::new(
+                words,
+                Route::Refusal(id),
+            )));
+        }
+    }
+    let end = match exit_code(&start, EXIT_CODE) {
+        _ if details.get("interrupted").is_true() => CallEnd::Stopped,
+        Some((_, rest)) if rest.starts_with("[Request interrupted") => CallEnd::Stopped,
+        Some((code, _)) => CallEnd::Failed(Some(code)),
+        None if start.starts_with("Command timed out") => CallEnd::Failed(None),
+        None => CallEnd::Stopped,
+    };
+    let output = || {
+        let text = content.joined_text();
+        exit_code(&text, EXIT_CODE)
+            .map_or(&*text, |(_, printed)| printed)
+            .to_owned()
+    };
+    sink(TranscriptEvent::Result {
+        id,
+        end,
+        output: &output,
+    });
+}
+
+/// Gives the answers to `AskUserQuestion`, each with the notes that the user added to it.
+fn answers(details: Json<'_>, sink: EventSink<'_>) {
+    for (question, answer) in details.get("answers").fields() {
+        let mut annotations = details.get("annotations").fields();
+        let annotation = annotations.find(|(about, _)| about.source() == question.source());
+        let notes = annotation.map(|(_, annotation)| annotation.get("notes"));
+        let parts = [answer].into_iter().chain(answer.items()).chain(notes);
+        let mut parts: Vec<_> = parts
+            .filter_map(Json::string)
+            .filter(|part| !part.is_empty())
+            .collect();
+        parts.dedup();
+        if let Some(question) = question.string().filter(|_| !parts.is_empty()) {
+            sink(TranscriptEvent::Said(Utterance::new(
+                &parts.join("; "),
+                Route::Answer(&question),
+            )));
+        }
+    }
+}
+
+/// Reads the notice that a background task has ended, as a poll of that task and its result.
+pub fn task_notification(text: &str, sink: EventSink<'_>) -> Option<()> {
+    let notice = text.trim_start().strip_prefix("<task-notification>")?;
+    let (task, status) = (element(notice, "task-id")?, element(notice, "status")?);
+    let code = element(notice, "summary").and_then(|summary| {
+        let (_, code) = summary.rsplit_once("exit code ")?;
+        code.trim_end_matches(')').parse().ok()
+    });
+    sink(TranscriptEvent::Call {
+        id: task,
+        tool: ToolUse::Poll(task),
+    });
+    give_end(task, task_end(task, status, code), sink);
+    Some(())
+}
+
+fn task_end<'a>(task: &'a str, status: &str, code: Option<i64>) -> CallEnd<'a> {
+    match status {
+        "running" | "pending" => CallEnd::Running(task),
+        "completed" => CallEnd::of_exit_code(code.unwrap_or(0)),
+        "failed" => CallEnd::Failed(code),
+        _ => CallEnd::Stopped,
+    }
+}

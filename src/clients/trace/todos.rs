@@ -1,0 +1,98 @@
+//! The agent's todo list.
+
+use serde::{Deserialize, Serialize};
+
+use super::excerpt::Excerpt;
+use super::{Cleaner, Stamp};
+
+const MAX_TODOS: usize = 40;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TodoList {
+    pub items: Vec<Todo>,
+    /// When the agent last changed the list.
+    pub at: Stamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Todo {
+    id: Option<String>,
+    pub text: Excerpt,
+    pub status: TodoStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TodoStatus {
+    Open,
+    Active,
+    Done,
+}
+
+impl TodoStatus {
+    /// Reads a client's word for a status; `None` means that the item is gone.
+    fn parse(word: &str) -> Option<Self> {
+        match word {
+            "deleted" | "cancelled" => None,
+            "completed" => Some(Self::Done),
+            "in_progress" => Some(Self::Active),
+            _ => Some(Self::Open),
+        }
+    }
+}
+
+impl TodoList {
+    pub fn replace(&mut self, items: &[(&str, &str)], at: Stamp) {
+        *self = Self {
+            items: Vec::new(),
+            at,
+        };
+        for (text, status) in items {
+            if let Some(status) = TodoStatus::parse(status) {
+                self.push(Todo {
+                    id: None,
+                    text: Excerpt::new(text),
+                    status,
+                });
+            }
+        }
+    }
+
+    /// Changes the item `id`, or adds it if it is new and has a text.
+    pub fn change(&mut self, id: &str, text: Option<&str>, status: Option<&str>, at: Stamp) {
+        self.at = at;
+        let is_it = |todo: &Todo| todo.id.as_deref() == Some(id);
+        let (text, status) = (text.map(Excerpt::new), status.map(TodoStatus::parse));
+        if status == Some(None) {
+            self.items.retain(|todo| !is_it(todo));
+        } else if let Some(todo) = self.items.iter_mut().find(|todo| is_it(todo)) {
+            todo.text = text.unwrap_or_else(|| todo.text.clone());
+            todo.status = status.flatten().unwrap_or(todo.status);
+        } else if let Some(text) = text {
+            let status = status.flatten().unwrap_or(TodoStatus::Open);
+            self.push(Todo {
+                id: Some(id.to_owned()),
+                text,
+                status,
+            });
+        }
+    }
+
+    fn push(&mut self, todo: Todo) {
+        self.items.push(todo);
+        if self.items.len() > MAX_TODOS {
+            let done = self
+                .items
+                .iter()
+                .position(|todo| todo.status == TodoStatus::Done);
+            self.items.remove(done.unwrap_or(MAX_TODOS));
+        }
+    }
+
+    pub fn seal(&mut self, cleaner: &dyn Cleaner) {
+        self.items
+            .iter_mut()
+            .for_each(|todo| todo.text.seal(300, cleaner));
+    }
+}

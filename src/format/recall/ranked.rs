@@ -1,0 +1,153 @@
+//! Fits the trace's lists into one budget.
+//!
+//! Long lines are narrowed first, each in proportion to its weight and keeping both ends.
+//! Only when all are as narrow as still makes sense do the least useful ones go.
+
+use super::{Block, estimate_tokens};
+use crate::text::clip_middle;
+
+/// The characters that a line of weight 1 keeps at least.
+const NARROWEST: usize = 130;
+/// No line is longer than this many times [`NARROWEST`].
+const WIDEST: usize = 50;
+/// Among the blocks of a recall: below all written notes, above what git can tell again.
+const BLOCK_WORTH: u8 = 30;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RankedList {
+    pub title: &'static str,
+    /// Its name in JSON. Programs select by it, so it never changes. Two lists may share one.
+    pub heading: &'static str,
+    pub lines: Vec<RankedLine>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RankedLine {
+    pub text: String,
+    /// Follows the text, and is never cut.
+    pub remark: String,
+    /// What it is, to count it for the user: "request", "file".
+    pub noun: &'static str,
+    /// How much the agent would miss it. The lowest go first, and 0 is shown only with no budget.
+    pub worth: u32,
+    /// How much more room than another line it may take.
+    pub weight: usize,
+}
+
+impl RankedLine {
+    pub fn whole(&self) -> String {
+        self.shown(usize::MAX)
+    }
+
+    fn shown(&self, scale: usize) -> String {
+        let width = NARROWEST.max(self.weight.saturating_mul(scale));
+        format!("{}{}", clip_middle(&self.text, width), self.remark)
+    }
+}
+
+/// Removes the lines that do not fit into `tokens`, and returns the rest as blocks.
+pub fn fit_ranked(lists: &mut [RankedList], tokens: usize) -> Vec<Block> {
+    let cost = |lists: &[RankedList], least: u32, scale: usize| -> usize {
+        let list = |list: &RankedList| {
+            let lines = list.lines.iter().filter(|line| line.worth >= least);
+            let text: String = lines
+                .map(|line| format!("- {}\n", line.shown(scale)))
+                .collect();
+            if text.is_empty() {
+                0
+            } else {
+                estimate_tokens(&format!("{} (automatic):\n{text}", list.title))
+            }
+        };
+        lists.iter().map(list).sum()
+    };
+    let (mut least, mut scale) = (u32::from(tokens != usize::MAX), usize::MAX);
+    if tokens != usize::MAX && cost(lists, least, scale) > tokens {
+        // At this scale, the present request still has a few sentences.
+        let scales: Vec<_> = (NARROWEST / 2..NARROWEST * WIDEST).step_by(10).collect();
+        let mut worths: Vec<_> = lists
+            .iter()
+            .flat_map(|list| &list.lines)
+            .map(|line| line.worth)
+            .collect();
+        worths.retain(|&worth| worth > 0);
+        worths.sort_unstable();
+        let dropped = worths.partition_point(|&least| cost(lists, least, scales[0]) > tokens);
+        least = worths.get(dropped).copied().unwrap_or(u32::MAX);
+        let fitting = scales.partition_point(|&scale| cost(lists, least, scale) <= tokens);
+        scale = scales[fitting.saturating_sub(1)];
+    }
+    let block = |list: &mut RankedList| {
+        let before = list.lines.len();
+        list.lines.retain(|line| line.worth >= least);
+        let lines: Vec<_> = list.lines.iter().map(|line| line.shown(scale)).collect();
+        let remark = match before - lines.len() {
+            0 => "automatic".to_owned(),
+            more => format!("automatic; {more} more with --full"),
+        };
+        Block {
+            remark: Some(remark),
+            ..Block::list(list.title, &lines, BLOCK_WORTH)
+        }
+    };
+    lists
+        .iter_mut()
+        .map(block)
+        .filter(|block| !block.lines.is_empty())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(text: String, worth: u32, weight: usize) -> RankedLine {
+        RankedLine {
+            text,
+            remark: String::new(),
+            noun: "request",
+            worth,
+            weight,
+        }
+    }
+
+    fn fitted(tokens: usize) -> Block {
+        let long = format!(
+            "Here is the log. {}Show me a plan first.",
+            "row rejected ".repeat(200)
+        );
+        let mut lines: Vec<_> = (0..30)
+            .map(|n| line(format!("Old request number {n}"), n + 1, 1))
+            .collect();
+        lines.push(line(long, 99, 8));
+        fit_ranked(
+            &mut [RankedList {
+                title: "Requests",
+                heading: "Requests",
+                lines,
+            }],
+            tokens,
+        )
+        .remove(0)
+    }
+
+    #[test]
+    fn a_long_line_is_narrowed_before_any_line_goes() {
+        let block = fitted(500);
+        assert_eq!(block.lines.len(), 31);
+        let last = &block.lines[30];
+        assert!(last.starts_with("- Here is the log.") && last.ends_with("Show me a plan first."));
+        assert!(last.contains('…') && !fitted(5_000).lines[30].contains('…'));
+    }
+
+    #[test]
+    fn the_least_worth_goes_first_and_is_counted() {
+        let block = fitted(200);
+        let more = 31 - block.lines.len();
+        assert_eq!(block.lines[0], format!("- Old request number {more}"));
+        assert_eq!(
+            block.remark.unwrap(),
+            format!("automatic; {more} more with --full")
+        );
+    }
+}

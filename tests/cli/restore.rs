@@ -1,0 +1,279 @@
+//! After a compaction, the hooks add what the client lost, and nothing that it kept.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::{Agent, Sandbox, secret};
+
+/// A session with something of each kind in its transcript.
+fn at_work(repo: &Sandbox) -> Agent {
+    let agent = Agent::new(repo, "a");
+    agent.is_asked("Make refunds idempotent, so that a retry is harmless");
+    agent.reads("pay/ledger.py");
+    agent.reads("pay/gateway.py");
+    agent.is_refused(
+        "Edit",
+        json!({"file_path": "schema.sql"}),
+        "Never alter the schema",
+    );
+    agent.edits("pay/refund.py");
+    agent.edits("pay/keys.py");
+    agent.runs("make lint && make test 2>&1 | tail -3", "12 passed");
+    agent.is_asked("Now log each retry with its key");
+    agent
+}
+
+#[test]
+fn notes_come_at_once_and_the_rest_when_the_summary_can_be_read() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent
+        .shell()
+        .save(&["Add the log line", "--decision", "Keys: in Postgres"]);
+    let [at_once, later] = agent.compact_to(
+        "The user said: \"make refunds idempotent, so that a retry is harmless\", then \
+         \"Now log each retry with its key\". I read `ledger.py`, changed **refund.py** and ran `make lint`.",
+    );
+    assert_eq!(at_once.notice, "");
+    at_once
+        .tells("Add the log line")
+        .tells("Keys: in Postgres")
+        .never_tells("automatic");
+    insta::assert_snapshot!(format!("{}\n{}", later.notice, later.context), @"
+    ckpt-issue: the summary lost 1 correction, 1 command and 2 files; restored
+    <ckpt-issue>When the context was compacted, the summary left these out.
+
+    Earlier requests, oldest first; history, do not redo (automatic):
+    - Never alter the schema (refusing: schema.sql)
+
+    Commands, and how each last ended (automatic):
+    - `make test`: passed
+
+    Edited files, newest first (automatic):
+    - pay/keys.py
+
+    Files read, newest first (automatic):
+    - pay/gateway.py</ckpt-issue>
+    ");
+    agent.on("PostToolUse").says_nothing();
+}
+
+#[test]
+fn with_no_summary_the_recall_has_everything() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent.replies("I will start with the logger.");
+    agent.on("Stop");
+    let recall = repo.session("next").run(&["recall"]).ok().stdout;
+    let from = recall.find("Earlier requests").unwrap();
+    insta::assert_snapshot!(&recall[from..recall.find("Uncommitted").unwrap()], @"
+    Earlier requests, oldest first; history, do not redo (automatic):
+    - Make refunds idempotent, so that a retry is harmless
+    - Never alter the schema (refusing: schema.sql)
+
+    Latest request (automatic):
+    - Now log each retry with its key
+
+    Commands, and how each last ended (automatic):
+    - `make test`: passed
+    - `make lint`: passed
+
+    Edited files, newest first (automatic):
+    - pay/keys.py
+    - pay/refund.py
+
+    Files read, newest first (automatic):
+    - pay/gateway.py
+    - pay/ledger.py
+
+    Last reply (automatic):
+    - I will start with the logger.
+    ");
+}
+
+#[test]
+fn a_summary_that_lost_nothing_gets_only_a_receipt() {
+    let repo = Sandbox::new();
+    let agent = Agent::new(&repo, "a");
+    agent.is_asked("Rename the lexer");
+    let [_, later] = agent.compact_to("Asked to rename the lexer.");
+    assert_eq!(later.warns("lost nothing").context, "");
+}
+
+#[test]
+fn what_came_after_the_summary_is_still_in_the_context() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent.on("PreCompact");
+    agent.start("compact");
+    agent.record(
+        &json!({"type": "user", "isCompactSummary": true, "message": {"content": "Work."}}),
+    );
+    agent.reads("pay/keys.py");
+    agent
+        .on("PostToolUse")
+        .tells("pay/refund.py")
+        .never_tells("pay/keys.py");
+}
+
+#[test]
+fn an_earlier_summary_is_not_taken_for_the_new_one() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent.record(
+        &json!({"type": "user", "isCompactSummary": true, "message": {"content": "refund.py"}}),
+    );
+    agent.reads("pay/keys.py");
+    let [at_once, later] = agent.compact_to("Work went on.");
+    at_once.never_tells("pay/");
+    later.tells("pay/refund.py").tells("pay/keys.py");
+}
+
+#[test]
+fn the_next_prompt_gets_it_if_the_turn_ends_with_no_tool() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent.on("PreCompact");
+    agent.start("compact");
+    agent.record(
+        &json!({"type": "user", "isCompactSummary": true, "message": {"content": "refund.py"}}),
+    );
+    agent.on("Stop").says_nothing();
+    agent
+        .on("UserPromptSubmit")
+        .tells("Never alter")
+        .never_tells("refund.py");
+}
+
+#[test]
+fn codex_gets_its_files_and_commands_but_not_the_messages_that_it_kept() {
+    let repo = Sandbox::new();
+    let agent = Agent::of("codex", &repo, "a");
+    repo.write("src/lex.rs", "");
+    agent.is_asked_in_codex("Speed up the lexer");
+    let exited = "Process exited with code 0\nOutput:\n";
+    agent.calls_in_codex(
+        "exec_command",
+        json!({"cmd": "sed -n 1,80p src/lex.rs"}),
+        exited,
+    );
+    agent.calls_in_codex("exec_command", json!({"cmd": "cargo bench"}), exited);
+    agent.on("PreCompact");
+    let kept = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Speed up the lexer"}]});
+    agent.rolls_out(
+        "compacted",
+        json!({"message": "", "replacement_history": [kept]}),
+    );
+    let answer = agent
+        .start("compact")
+        .warns("restored 1 command and 1 file");
+    answer
+        .tells("src/lex.rs")
+        .tells("`cargo bench`: passed")
+        .never_tells("Speed up");
+}
+
+#[test]
+fn a_summary_is_masked_and_is_not_kept_after_its_restore() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent.on("PreCompact");
+    agent.start("compact");
+    let summary = format!("Sesame seeds. The key is {}", secret::token());
+    agent.record(
+        &json!({"type": "user", "isCompactSummary": true, "message": {"content": summary}}),
+    );
+    agent.is_refused(
+        "Bash",
+        json!({"command": format!("login {}", secret::token())}),
+        &secret::token(),
+    );
+    agent.fails(
+        &format!("make test KEY={}", secret::token()),
+        &format!("error: {}", secret::token()),
+    );
+    agent.on("Stop");
+    secret::assert_not_stored(&repo);
+    let has_summary = || {
+        let traces = repo.files(".git/ckpt-issue/traces");
+        traces
+            .iter()
+            .any(|file| fs::read_to_string(file).unwrap().contains("Sesame"))
+    };
+    assert!(has_summary());
+    agent.on("UserPromptSubmit");
+    assert!(!has_summary());
+}
+
+#[test]
+fn one_budget_holds_however_long_the_session() {
+    let repo = Sandbox::new();
+    let agent = Agent::new(&repo, "a");
+    agent.is_asked("Port the billing service to the new queue");
+    agent.is_refused(
+        "Bash",
+        json!({"command": "git push"}),
+        "Leave pushing to me",
+    );
+    for number in 0..150 {
+        agent.is_asked(&format!(
+            "Look at finding {number}. {}",
+            "It is about rounding. ".repeat(30)
+        ));
+        agent.edits(&format!("billing/part_{number}.py"));
+    }
+    let restore = agent
+        .compact_to("Work went on.")
+        .map(|answer| answer.context)
+        .concat();
+    let recall = agent.shell().run(&["recall"]).ok().stdout;
+    for (text, most) in [(restore, 4_000), (recall, 6_500)] {
+        assert!(text.len() < most, "{}", text.len());
+        for fact in [
+            "Port the billing",
+            "Leave pushing",
+            "finding 149",
+            "part_149.py",
+            "more with --full",
+        ] {
+            assert!(text.contains(fact), "no {fact} in {text}");
+        }
+    }
+    agent
+        .shell()
+        .run(&["recall", "--full"])
+        .ok()
+        .says("finding 100.")
+        .says("part_40.py");
+}
+
+#[rstest::rstest]
+fn a_stored_trace_of_each_version_opens(#[values("v1", "v2")] version: &str) {
+    let repo = Sandbox::new();
+    repo.write("pay/refund.py", "");
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures")
+        .join(version);
+    for file in repo.files(fixture.join("traces")) {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        repo.write(
+            &format!(".git/ckpt-issue/traces/{name}"),
+            fs::read(&file).unwrap(),
+        );
+    }
+    let mut answer = Agent::new(&repo, "traced").compact();
+    for fact in [
+        "Make refunds idempotent",
+        "Never touch the ledger",
+        "Index the keys",
+        "Guard the capture",
+        "pay/refund.py",
+        "`make test` (exit 2): FAILED test_twice",
+        "https://example.com/acme/api/issues/7",
+        "The guard is next.",
+    ] {
+        answer = answer.tells(fact);
+    }
+}
