@@ -26,6 +26,39 @@ fn words_typed_when_refusing_a_tool_come_with_the_call() {
         .never_tells("Edited files");
 }
 
+#[rstest]
+#[case::bare("", "user_reject", true)]
+#[case::from_an_ide(
+    "The user doesn't want to proceed with this tool use. \
+     The user provided the following reason for the rejection: ",
+    "user_reject",
+    true
+)]
+#[case::by_a_hook("", "hook", false)]
+fn a_refusal_through_another_program_counts_if_it_is_the_users(
+    #[case] preamble: &str,
+    #[case] source: &str,
+    #[case] is_restored: bool,
+) {
+    let (_repo, agent) = asked("Tidy the repository");
+    let call =
+        json!({"type": "tool_use", "id": "r", "name": "Bash", "input": {"command": "rm -r build"}});
+    agent.record(&json!({"type": "assistant", "message": {"content": [call]}}));
+    let text = format!("{preamble}Leave the build alone");
+    agent.record(&json!({
+        "type": "user",
+        "message": {"content": [{"type": "tool_result", "tool_use_id": "r", "is_error": true, "content": text}]},
+        "holdsPersonsWords": true,
+        "permissionDecision": {"decision": "reject", "source": source},
+    }));
+    let restore = agent.compact().context;
+    assert_eq!(
+        restore.contains("- Leave the build alone (refusing"),
+        is_restored,
+        "{restore}"
+    );
+}
+
 #[test]
 fn an_answer_comes_with_its_question() {
     let (_repo, agent) = asked("Add a job queue");

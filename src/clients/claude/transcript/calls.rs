@@ -10,8 +10,8 @@ const REFUSALS: &[&str] = &[
     "The user doesn't want to",
     "Permission for this tool use was denied",
 ];
-/// The user's words lie between these two.
-const BEFORE_FEEDBACK: &str = "the user said:";
+/// The user's words follow one of these: the terminal's, or an IDE's.
+const BEFORE_FEEDBACK: &[&str] = &["the user said:", "reason for the rejection:"];
 const AFTER_FEEDBACK: &str = "\n\nNote: The user's next message";
 
 /// Reads a `tool_use` block of `record`.
@@ -52,10 +52,18 @@ pub fn call(block: Json<'_>, record: Json<'_>, sink: EventSink<'_>) -> Option<()
     Some(())
 }
 
-/// Reads a `tool_result` block. `details` is the client's own account of the same result.
-pub fn result(block: Json<'_>, details: Json<'_>, sink: EventSink<'_>) -> Option<()> {
+/// Reads a `tool_result` block of `record`.
+pub fn result(block: Json<'_>, record: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     let (id, content) = (block.get("tool_use_id").string()?, block.get("content"));
+    // The client's own account of the same result.
+    let details = record.get("toolUseResult");
     if block.get("is_error").is_true() {
+        if let Some(words) = feedback(content, record) {
+            sink(TranscriptEvent::Said(Utterance::new(
+                &words,
+                Route::Refusal(&id),
+            )));
+        }
         error(&id, content, details, sink);
         return Some(());
     }
@@ -109,26 +117,32 @@ pub fn result(block: Json<'_>, details: Json<'_>, sink: EventSink<'_>) -> Option
     Some(())
 }
 
+/// Returns what the user typed, if this error is their refusal of the call.
+fn feedback(content: Json<'_>, record: Json<'_>) -> Option<String> {
+    let has_preamble = starts_with_any(&content.text_start(100), REFUSALS);
+    // A program that drives the client may pass the words on with nothing around them.
+    let is_bare = record.get("holdsPersonsWords").is_true()
+        && record.get("permissionDecision").get("source").word() == "user_reject";
+    if !has_preamble && !is_bare {
+        return None;
+    }
+    let text = unwrapped(&content.joined_text(), &["system-reminder"]);
+    let words = if has_preamble {
+        let splits = BEFORE_FEEDBACK
+            .iter()
+            .filter_map(|end| text.split_once(end));
+        splits.min_by_key(|(preamble, _)| preamble.len())?.1
+    } else {
+        &text
+    };
+    let words = words.split(AFTER_FEEDBACK).next()?.trim();
+    (!words.is_empty()).then(|| words.to_owned())
+}
+
 /// A command that ran reports its exit code. Any other error is a call that did nothing:
 /// it was refused, cancelled, blocked by a hook, or malformed.
 fn error(id: &str, content: Json<'_>, details: Json<'_>, sink: EventSink<'_>) {
     let start = content.text_start(100);
-    if starts_with_any(&start, REFUSALS) {
-        let text = unwrapped(&content.joined_text(), &["system-reminder"]);
-        let words = text
-            .split_once(BEFORE_FEEDBACK)
-            .map_or("", |(_, words)| words);
-        let words = words
-            .split_once(AFTER_FEEDBACK)
-            .map_or(words, |(words, _)| words)
-            .trim();
-        if !words.is_empty() {
-            sink(TranscriptEvent::Said(Utterance::new(
-                words,
-                Route::Refusal(id),
-            )));
-        }
-    }
     let end = match exit_code(&start, EXIT_CODE) {
         _ if details.get("interrupted").is_true() => CallEnd::Stopped,
         Some((_, rest)) if rest.starts_with("[Request interrupted") => CallEnd::Stopped,

@@ -51,7 +51,7 @@ fn user(record: Json<'_>, sink: EventSink<'_>) {
     // Text beside a result is what the user added when they allowed the call.
     let mut route = Route::Prompt;
     for block in blocks(content, "tool_result") {
-        calls::result(block, record.get("toolUseResult"), sink);
+        calls::result(block, record, sink);
         route = Route::MidTurn;
     }
     let text = content.joined_text();
