@@ -176,6 +176,33 @@ fn codex_gets_its_files_and_commands_but_not_the_messages_that_it_kept() {
 }
 
 #[test]
+fn the_prompts_that_gemini_keeps_are_not_repeated_and_age_nothing() {
+    let agent = Agent::of("gemini", &Sandbox::new(), "a");
+    let says = |id: &str, kind: &str, text: &str| {
+        agent.record(&json!({"id": id, "type": kind, "content": [{"text": text}]}))
+    };
+    says("1", "user", "Speed up the lexer");
+    let todos = json!({"todos": [{"description": "Intern the keywords", "status": "pending"}]});
+    let call = json!({"id": "c", "name": "write_todos", "args": todos, "status": "success"});
+    agent.record(&json!({"id": "2", "type": "gemini", "content": "", "toolCalls": [call]}));
+    let kept = ["Profile it first", "Use the big corpus", "Keep the spans"];
+    for prompt in kept {
+        says(prompt, "user", prompt);
+    }
+    says("3", "user", "<state_snapshot>Work.</state_snapshot>");
+    says("4", "gemini", "Got it. Thanks for the additional context!");
+    for prompt in kept {
+        says(&format!("copy of {prompt}"), "user", prompt);
+    }
+    agent.record(&json!({"$patch": {"removeIds": ["1", "2", kept[0], kept[1], kept[2]]}}));
+    agent
+        .on("AfterTool")
+        .tells("Speed up the lexer")
+        .tells("Intern the keywords (open 3 requests ago)")
+        .never_tells("Keep the spans");
+}
+
+#[test]
 fn a_summary_is_masked_and_is_not_kept_after_its_restore() {
     let repo = Sandbox::new();
     let agent = at_work(&repo);

@@ -61,6 +61,12 @@ impl ContextLog {
         self.has_summary = true;
     }
 
+    /// Whether a client that announces no compaction is recording again the messages that it
+    /// keeps. It does so between its summary and dropping the originals.
+    pub(super) fn is_copying(&self) -> bool {
+        self.has_summary && self.last_message.is_some()
+    }
+
     pub(super) fn message(&mut self, id: &str) {
         self.first_message.get_or_insert(digest(id));
         self.last_message = Some(digest(id));

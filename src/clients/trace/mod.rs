@@ -233,6 +233,20 @@ impl Trace {
         if saying.parent.is_some() {
             self.take_back(|earlier| earlier.parent == saying.parent && earlier.id != saying.id);
         }
+        let mut earlier = self.said.0.iter().filter(|_| self.context.is_copying());
+        if let Some(original) = earlier.find(|said| said.content == saying.content) {
+            // A copy shows that the message is still in the context, but begins no turn.
+            let (turn, about) = (original.at.turn, original.about.clone());
+            let at = Stamp {
+                turn,
+                ..self.step()
+            };
+            return self.said.push(Saying {
+                at,
+                about,
+                ..saying
+            });
+        }
         if saying.kind == SayingKind::Prompt {
             self.now.turn = self.now.turn.saturating_add(1);
             self.first_prompt.get_or_insert_with(|| saying.text.clone());
