@@ -148,6 +148,18 @@ fn the_next_prompt_gets_it_if_the_turn_ends_with_no_tool() {
 }
 
 #[test]
+fn a_call_that_fails_gets_it_too() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent.on("PreCompact");
+    agent.start("compact");
+    agent.record(
+        &json!({"type": "user", "isCompactSummary": true, "message": {"content": "Work."}}),
+    );
+    agent.on("PostToolUseFailure").tells("Never alter");
+}
+
+#[test]
 fn codex_gets_its_files_and_commands_but_not_the_messages_that_it_kept() {
     let repo = Sandbox::new();
     let agent = Agent::of("codex", &repo, "a");

@@ -33,6 +33,8 @@ const PROFILE: Profile = Profile {
         HookEvent::new("SessionStart", Moment::Start(StartReason::Fresh)),
         HookEvent::new("UserPromptSubmit", Moment::Step),
         HookEvent::new("PostToolUse", Moment::Step),
+        // A call that fails, such as a test run, gets this event and not the one above.
+        HookEvent::new("PostToolUseFailure", Moment::Step),
         HookEvent::new("Stop", Moment::TurnEnd),
         HookEvent::new("PreCompact", Moment::BeforeCompaction),
         HookEvent::new("SessionEnd", Moment::End),
