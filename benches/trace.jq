@@ -2,7 +2,7 @@
 .message as $message
 | if .type == "assistant" then
     $message.usage.cache_read_input_tokens,
-    ($message.content[] | .text // (.input | .command // .todos // select(.new_string).file_path))
+    ($message.content[] | .text // (.input | .command // .todos // .file_path))
   elif ($message.content | type) == "string" then
     $message.content
   else
