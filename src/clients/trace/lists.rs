@@ -148,7 +148,8 @@ impl Trace {
     fn failure_lines(&self, kept: &Kept) -> Vec<RankedLine> {
         let is_lost = |failure: &&LiveFailure| {
             let names_command = failure.runs.iter().all(|run| kept.has(run.text.as_str()));
-            !kept.is_recent(failure.at) && !(names_command && kept.retells(failure.reason.as_str()))
+            let is_told = names_command && kept.retells(failure.reason.as_str());
+            !kept.is_recent(failure.at) && !is_told
         };
         let failure_line = |(index, failure): (usize, &LiveFailure)| {
             let commands: Vec<_> = failure.runs.iter().map(command).collect();
