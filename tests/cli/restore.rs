@@ -94,6 +94,20 @@ fn with_no_summary_the_recall_has_everything() {
 }
 
 #[test]
+fn a_reply_outlasts_unanswered_prompts_until_a_file_changes() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent.replies("The logger is next.");
+    agent.is_asked("Carry on with the refunds");
+    agent.is_asked("Where were we?");
+    agent
+        .compact()
+        .tells("The logger is next. (2 requests ago)");
+    agent.edits("pay/log.py");
+    agent.compact().never_tells("The logger is next");
+}
+
+#[test]
 fn a_summary_that_lost_nothing_gets_only_a_receipt() {
     let repo = Sandbox::new();
     let agent = Agent::new(&repo, "a");

@@ -286,21 +286,23 @@ impl Trace {
         lost.map(|url| line(url, "issue", rank(70, 0))).collect()
     }
 
-    /// A summary tells the story better, and a reply from before the last prompt is out of date.
+    /// A summary tells the story better, and an older reply is out of date once files have changed.
     fn reply_lines(&self, kept: &Kept) -> Vec<RankedLine> {
         let Some((reply, at)) = &self.reply else {
             return Vec::new();
         };
-        if self.turns_since(*at) > 1 || kept.is_recent(*at) || kept.retells(reply.as_str()) {
+        let age = self.turns_since(*at);
+        let is_outdated = age > 1 && self.is_edited_since(*at);
+        if is_outdated || kept.is_recent(*at) || kept.retells(reply.as_str()) {
             return Vec::new();
         }
-        let remark = if self.turns_since(*at) == 1 {
-            " (before the last request)"
-        } else {
-            ""
+        let remark = match age {
+            0 => String::new(),
+            1 => " (before the last request)".to_owned(),
+            _ => format!(" ({age} requests ago)"),
         };
         vec![RankedLine {
-            remark: remark.to_owned(),
+            remark,
             weight: 5,
             ..line(reply.as_str(), "reply", rank(72, 0))
         }]
