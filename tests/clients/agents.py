@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
+import threading
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 
 from dialects import Anthropic, Google, OpenAi
-from model import Call, Dialect, Hang, Model, Step
+from model import Call, Dialect, Hang, Json, Model, Step
 from project import Project, tool
 
 PATIENCE = 180
@@ -53,40 +55,48 @@ class Agent(ABC):
         """Saves as the skill says to, with the notes on standard input."""
         return self.shell(f"ckpt-issue save --from - <<'NOTES'\n{notes}\nNOTES")
 
-    def compaction(self) -> Call:
-        """A step that fills the context, so that a compaction precedes the next request."""
-        return replace(self.shell(f"echo {uuid.uuid4().hex}"), tokens=self.full_context)
+    def compaction(self, then: str = "true") -> list[Call]:
+        """A step that fills the context, and `then`, the first command after the compaction."""
+        fill = replace(self.shell(f"echo {uuid.uuid4().hex}"), tokens=self.full_context)
+        # Claude Code writes its summary to the transcript a moment later. A real model is slower.
+        return [fill, self.shell(f"sleep 0.3; {then}")]
+
+    def summarise_as(self, text: str) -> None:
+        self.model.summary = text
 
     def turn(self, prompt: str, *script: Step, resume: bool = False) -> str:
         """Runs the client for one turn, and returns what it printed."""
-        with self._running(prompt, script, resume) as process:
+        with self._running(self.arguments(prompt, resume), script) as process:
             output, _ = process.communicate(timeout=PATIENCE)
+        self._require_finished(process, output)
+        return output
+
+    def _require_finished(self, process: subprocess.Popen[str], output: str) -> None:
         if process.returncode != 0 or self.model.script:
             left = len(self.model.script)
             raise AssertionError(
                 f"{self.name} exited {process.returncode}, {left} steps early:\n{output}"
             )
-        return output
 
     @contextlib.contextmanager
     def mid_turn(self, prompt: str, *script: Step, resume: bool = False) -> Iterator[None]:
         """Holds the client after the script's last step, and kills it on leaving."""
         self.model.hanging.clear()
-        with self._running(prompt, (*script, Hang()), resume):
+        with self._running(self.arguments(prompt, resume), (*script, Hang())):
             if not self.model.hanging.wait(PATIENCE):
                 raise AssertionError(f"{self.name} never reached the end of its script")
             yield
 
     @contextlib.contextmanager
     def _running(
-        self, prompt: str, script: tuple[Step, ...], resume: bool
+        self, arguments: list[str], script: tuple[Step, ...], stdin: int = subprocess.DEVNULL
     ) -> Iterator[subprocess.Popen[str]]:
         self.model.script.extend(script)
         with subprocess.Popen(
-            [tool(self.name), *self.arguments(prompt, resume)],
+            [tool(self.name), *arguments],
             cwd=self.project.repo,
             env=self.project.env | self.env,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -121,6 +131,44 @@ class Claude(Agent):
             "acceptEdits",
         ]
         return [*permissions, *["--continue"] * resume, "-p", prompt]
+
+    def hosted_turn(self, prompt: str, *script: Step, refusal: str) -> list[Json]:
+        """Resumes for one turn over the interface that an IDE uses, and returns the client's events.
+
+        The user refuses each call that needs permission, with the words in `refusal`.
+        """
+        arguments = [
+            *("--continue", "-p", "--verbose", "--permission-mode", "default"),
+            *("--input-format", "stream-json", "--output-format", "stream-json"),
+            *("--permission-prompt-tool", "stdio"),
+        ]
+        lines, events = [], []
+        with self._running(arguments, script, subprocess.PIPE) as process:
+            assert process.stdin and process.stdout
+            watchdog = threading.Timer(PATIENCE, os.killpg, (process.pid, signal.SIGKILL))
+            watchdog.daemon = True
+            watchdog.start()
+            message = {"type": "user", "message": {"role": "user", "content": prompt}}
+            print(json.dumps(message), file=process.stdin, flush=True)
+            for line in process.stdout:
+                lines.append(line)
+                if not line.startswith("{"):
+                    continue
+                events.append(event := json.loads(line))
+                if event["type"] == "control_request":
+                    response = {
+                        "subtype": "success",
+                        "request_id": event["request_id"],
+                        "response": {"behavior": "deny", "message": refusal},
+                    }
+                    message = {"type": "control_response", "response": response}
+                    print(json.dumps(message), file=process.stdin, flush=True)
+                elif event["type"] == "result":
+                    process.stdin.close()
+            process.wait()
+            watchdog.cancel()
+        self._require_finished(process, "".join(lines))
+        return events
 
     def shell(self, command: str) -> Call:
         return Call("Bash", {"command": command})
@@ -208,6 +256,9 @@ class Gemini(Agent):
             "-p",
             prompt,
         ]
+
+    def summarise_as(self, text: str) -> None:
+        super().summarise_as(f"<state_snapshot>\n{text}\n</state_snapshot>")
 
     def shell(self, command: str) -> Call:
         return Call("run_shell_command", {"command": command})

@@ -1,7 +1,7 @@
 """A model server on loopback that follows a script and records what it is asked.
 
-The script says what the agent does; a dialect says it in one vendor's wire format. Every request
-for a summary gets one that leaves everything out, so whatever the next request still knows came
+The script says what the agent does; a dialect says it in one vendor's wire format. Unless a test
+sets another, every summary leaves everything out, so whatever the next request still knows came
 from the client or from a hook.
 """
 
@@ -46,6 +46,14 @@ Step = Say | Call | Hang
 
 
 @dataclass(frozen=True)
+class Aftermath:
+    """The text of the two requests that follow a compaction."""
+
+    at_once: str
+    after_a_tool: str
+
+
+@dataclass(frozen=True)
 class Response:
     content_type: str
     body: str
@@ -72,6 +80,7 @@ def strings(value: Any) -> Iterator[str]:
 class Model:
     def __init__(self, dialect: Dialect) -> None:
         self.script: deque[Step] = deque()
+        self.summary = EMPTY_SUMMARY
         self.requests: list[Json] = []
         """The agent's requests, without summaries and asides."""
         self.compactions: list[int] = []
@@ -92,8 +101,9 @@ class Model:
         """Returns all the text of one request, as the model would read it."""
         return "\n".join(strings(self.requests[index]))
 
-    def seen_after_compaction(self) -> str:
-        return self.seen(self.compactions[-1])
+    def seen_after_compaction(self, number: int = -1) -> Aftermath:
+        first = self.compactions[number]
+        return Aftermath(self.seen(first), self.seen(first + 1))
 
     def close(self) -> None:
         self._closed.set()
@@ -118,7 +128,7 @@ class Model:
             # One compaction may ask twice: for a summary, then for a check of it.
             if self.compactions[-1:] != [len(self.requests)]:
                 self.compactions.append(len(self.requests))
-            return Say(EMPTY_SUMMARY)
+            return Say(self.summary)
         self.requests.append(request)
         return self.script.popleft() if self.script else Say("The script has ended.")
 

@@ -50,9 +50,9 @@ class Sessions(Case):
             agent.configure()
             save = agent.save("### Next steps\n- Round the invoice totals")
             agent.turn("Fix the invoices", save, Say("Saved."))
-            agent.turn("Go on", agent.compaction(), Say("Done."), resume=True)
+            agent.turn("Go on", *agent.compaction(), Say("Done."), resume=True)
 
-        restored = "\n".join(restores(agent.model.seen_after_compaction()))
+        restored = "\n".join(restores(agent.model.seen_after_compaction().at_once))
         self.assertIn("Round the invoice totals", restored)
         self.assertNotIn("Rebuild the index", restored)
         listed = agent.project.ckpt("list")
@@ -86,7 +86,8 @@ class Sessions(Case):
                 settings.read_text().replace(f" hook {agent.name}", f"  hook {agent.name}")
             )
         agent.turn("Port the importer", agent.write("importer.py"), Say("Ported."))
-        agent.turn("Go on", agent.compaction(), Say("Done."), resume=True)
+        agent.turn("Go on", *agent.compaction(), Say("Done."), resume=True)
 
-        [restored] = restores(agent.model.seen_after_compaction())
-        self.assertIn("Port the importer", restored)
+        restored = "\n".join(restores(agent.model.seen_after_compaction().after_a_tool))
+        for once in ("No notes were written", "- importer.py"):
+            self.assertEqual(restored.count(once), 1, restored)

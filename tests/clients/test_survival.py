@@ -8,9 +8,9 @@ from __future__ import annotations
 import subprocess
 
 from agents import Agent, Claude, Codex, Gemini
-from case import Case, injections
-from facts import CONSTRAINTS, REPLY, UNWRITTEN, WRITTEN, first_turn, found
-from model import Say
+from case import Case, injections, restores
+from facts import CONSTRAINTS, GOAL, REPLY, UNWRITTEN, WRITTEN, first_turn, found
+from model import Aftermath, Say
 from project import tool
 
 COMPACTIONS = 5
@@ -29,40 +29,45 @@ def score(text: str) -> str:
 
 
 class Survival(Case):
-    def requests_after_compactions(self, kind: type[Agent], *, with_hooks: bool) -> list[str]:
+    def requests_after_compactions(self, kind: type[Agent], *, with_hooks: bool) -> list[Aftermath]:
         agent = self.start(kind)
         if with_hooks:
             agent.install()
         first_turn(agent, with_notes=True)
         # Gemini CLI never drops the turn that is under way, so each compaction gets its own.
         for prompt in ["; ".join(CONSTRAINTS), *["Go on"] * (COMPACTIONS - 1)]:
-            agent.turn(prompt, agent.compaction(), Say(REPLY), resume=True)
+            agent.turn(prompt, *agent.compaction(), Say(REPLY), resume=True)
         self.assertEqual(len(agent.model.compactions), COMPACTIONS)
-        return [agent.model.seen(index) for index in agent.model.compactions]
+        return [agent.model.seen_after_compaction(number) for number in range(COMPACTIONS)]
 
-    def measure(self, kind: type[Agent]) -> None:
+    def measure(self, kind: type[Agent], kept: list[list[str]]) -> None:
+        """`kept` has, for each compaction, the facts that the client shows it has kept."""
         bare = self.requests_after_compactions(kind, with_hooks=False)
         hooked = self.requests_after_compactions(kind, with_hooks=True)
-        for count in (1, COMPACTIONS):
-            before, after = bare[count - 1], hooked[count - 1]
-            injected = "\n".join(injections(after))
-            cost = tokens(injected)
-            print(f"\n| {kind.name} | {count} | {score(before)} | {score(after)} | {cost} |")
-            # What the client kept by itself earns the hooks nothing.
-            self.assert_holds(injected, WRITTEN)
-            self.assertGreaterEqual(len(found(UNWRITTEN, injected)), 0.9 * len(UNWRITTEN), injected)
-            self.assertLessEqual(cost, 2_000)
+        for count, (before, after, known) in enumerate(zip(bare, hooked, kept, strict=True), 1):
+            cost = tokens("\n".join(injections(after.after_a_tool)))
+            if count in (1, COMPACTIONS):
+                scores = map(score, (before.after_a_tool, after.at_once, after.after_a_tool))
+                print(f"\n| {kind.name} | {count} | {' | '.join(scores)} | {cost} |")
+            with self.subTest(compaction=count):
+                self.assert_holds("\n".join(restores(after.at_once)), WRITTEN)
+                self.assert_holds(after.after_a_tool, WRITTEN + UNWRITTEN)
+                # What else the client happens to keep earns the hooks nothing.
+                restored = "\n".join(restores(after.after_a_tool))
+                self.assert_holds(restored, [fact for fact in UNWRITTEN if fact not in known])
+                self.assertEqual(found(known, restored), [], restored)
+                self.assertLessEqual(cost, 2_000)
         self.assertEqual(
-            found(WRITTEN, bare[-1]),
+            found(WRITTEN, bare[-1].after_a_tool),
             [],
             "the compactions lost nothing, so they prove nothing",
         )
 
     def test_claude(self) -> None:
-        self.measure(Claude)
+        self.measure(Claude, kept=[[]] * COMPACTIONS)
 
     def test_codex(self) -> None:
-        self.measure(Codex)
+        self.measure(Codex, kept=[GOAL + CONSTRAINTS] * COMPACTIONS)
 
     def test_gemini(self) -> None:
-        self.measure(Gemini)
+        self.measure(Gemini, kept=[CONSTRAINTS, *[[]] * (COMPACTIONS - 1)])

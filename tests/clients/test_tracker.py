@@ -26,7 +26,7 @@ class Tracker(Case):
         self.assertEqual(github.issues(), [], "a short session left an issue behind")
 
         # `mid_turn` looks before the session's end releases anything.
-        with claude.mid_turn("Go on", claude.compaction(), resume=True):
+        with claude.mid_turn("Go on", *claude.compaction(), resume=True):
             [issue] = github.issues()
         self.assertEqual(
             {label["name"] for label in issue["labels"]}, {"ckpt-issue", "in-progress"}
@@ -39,7 +39,8 @@ class Tracker(Case):
         )
         self.assertIn("memo.py", comment)
         self.assertNotIn("merger", f"{issue}{comment}", "transcript text left this machine")
-        self.assertIn("merger", restores(claude.model.seen_after_compaction())[0])
+        restored = restores(claude.model.seen_after_compaction().after_a_tool)
+        self.assertIn("merger", "\n".join(restored))
 
     def test_the_checkpoint_skill_saves_to_the_hooks_issue(self) -> None:
         claude = self.start(Claude)
@@ -47,7 +48,7 @@ class Tracker(Case):
         claude.turn(
             "Write the memo",
             claude.write("memo.py"),
-            claude.compaction(),
+            *claude.compaction(),
             Say("Written."),
         )
 
