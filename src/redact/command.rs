@@ -1,55 +1,37 @@
-//! Secrets passed as a command's next argument: `--password …`, `curl -u name:…`, `mysql -p…`.
+//! Passwords that only the command gives away: `curl -u name:…`, `mysql -p…`, `IDENTIFIED BY …`.
 
-use super::assignment::Syntax;
-use super::words::NameClass;
-use super::{Hit, assignment, run, words};
+use super::judge::Certainty;
+use super::name::NameClass;
+use super::value::Slot;
+use super::{Hit, named, run};
 
 /// Flags that take a password in one program and something harmless in most others.
-const FLAGS: &[(&str, &str)] = &[
-    ("mysql", " -p"),
-    ("mariadb", " -p"),
-    ("sshpass", " -p "),
-    ("docker login", " -p "),
-    ("redis-cli", " -a "),
-    ("curl", " -u "),
-    ("curl", " --user "),
+const FLAGS: &[(&str, &[&str])] = &[
+    ("mysql", &[" -p"]),
+    ("mariadb", &[" -p"]),
+    ("mongo", &[" -p "]),
+    ("sqlcmd", &[" -P "]),
+    ("sshpass", &[" -p "]),
+    (" login ", &[" -p "]),
+    ("redis-cli", &[" -a "]),
+    ("ldap", &[" -w "]),
+    ("curl", &[" -u ", " --user "]),
+    ("IDENTIFIED", &[" BY "]),
 ];
 
 pub fn find(text: &str, hits: &mut Vec<Hit>) {
-    long_flags(text, hits);
-    for (program, flag) in FLAGS {
+    for (program, flags) in FLAGS {
         let mut seen = 0;
-        for (at, _) in text.match_indices(program) {
-            if at >= seen {
-                seen = at + command_length(&text[at..]);
-                let found = text[at..seen].find(flag);
-                hits.extend(found.and_then(|to| password(text, at + to + flag.len(), program)));
+        for at in memchr::memmem::find_iter(text.as_bytes(), program) {
+            if at < seen {
+                continue;
             }
+            seen = at + command_length(&text[at..]);
+            let start = flags
+                .iter()
+                .find_map(|flag| Some(at + text[at..seen].find(flag)? + flag.len()));
+            hits.extend(start.and_then(|start| password(text, start, program)));
         }
-    }
-}
-
-fn long_flags(text: &str, hits: &mut Vec<Hit>) {
-    let mut seen = 0;
-    for (at, _) in text.match_indices("--") {
-        if at < seen {
-            continue;
-        }
-        seen = at + run(&text[at..], |c| words::is_identifier(c) || c == '-');
-        let Some(class) = words::classify(&text[at..seen]) else {
-            continue;
-        };
-        let argument = text[seen..].trim_start_matches(' ');
-        let start = text.len() - argument.len();
-        if start == seen || argument.starts_with('-') {
-            continue;
-        }
-        // If more words follow the argument, this is probably a sentence about the flag.
-        let after = &argument[run(argument, |c| !c.is_whitespace() && c != '`')..];
-        let ends = after.is_empty() || after.starts_with(['\n', '`']) || after.starts_with(" -");
-        let setting = if ends { Syntax::Field } else { Syntax::Prose };
-        let found = assignment::value(text, start, class, setting, "");
-        hits.extend(found.map(|range| assignment::hit(range, class)));
     }
 }
 
@@ -65,7 +47,10 @@ fn password(text: &str, mut start: usize, program: &str) -> Option<Hit> {
     if program == "curl" {
         let user = run(rest, |c| c != ':' && !c.is_whitespace());
         start = text.len() - rest[user..].strip_prefix(':')?.len();
+    } else if rest[run(rest, |c| c.is_ascii_digit() || c == '.')..].starts_with(':') {
+        // `docker run --name mongo -p 27017:27017` maps a port.
+        return None;
     }
-    let range = assignment::value(text, start, NameClass::Password, Syntax::Shell, "")?;
-    Some(assignment::hit(range, NameClass::Password))
+    let slot = Slot::new(start, Certainty::Sure, Certainty::Sure);
+    named::hit_in(text, slot, NameClass::Password)
 }

@@ -4,13 +4,21 @@
 //! expressions: compiling those would cost more than the rest of a save. Only
 //! the user's own `redact.patterns` are compiled.
 
-mod assignment;
 mod command;
+mod form;
+mod harmless;
+mod header;
+mod judge;
+mod name;
+mod named;
 mod paths;
 mod redacted;
+mod separator;
 mod shapes;
+mod table;
 #[cfg(test)]
 mod tests;
+mod value;
 mod words;
 
 use std::borrow::Cow;
@@ -74,7 +82,7 @@ impl Redactor {
     ) -> Self {
         let known = variables
             .into_iter()
-            .filter(|(name, value)| words::is_secret_variable(name, value.trim()))
+            .filter(|(name, value)| judge::is_secret_variable(name, value.trim()))
             .map(|(_, value)| value.trim().to_owned());
         Self {
             patterns: patterns.to_vec(),
@@ -150,7 +158,8 @@ impl Redactor {
     fn hits(&self, text: &str) -> Vec<Hit> {
         let mut hits = Vec::new();
         shapes::find(text, &mut hits);
-        assignment::find(text, &mut hits);
+        named::find(text, &mut hits);
+        table::find(text, &mut hits);
         command::find(text, &mut hits);
         for value in &self.known {
             hits.extend(text.match_indices(value).map(|(start, _)| Hit {

@@ -2,7 +2,7 @@
 //!
 //! Entropy plays no part, so a weak key is masked and a commit hash is not.
 
-use super::{Hit, run, words};
+use super::{Hit, form, harmless, run};
 
 /// The characters that a token's body starts with.
 #[derive(Clone, Copy)]
@@ -204,7 +204,8 @@ fn url_passwords(text: &str, hits: &mut Vec<Hit>) {
         // Stopping at the next URL keeps the work linear.
         let rest = &rest[..rest.find(mark).unwrap_or(rest.len())];
         let url = &rest[..run(rest, |c| !c.is_whitespace() && !"\"`<>".contains(c))];
-        if let Some(range) = credential(url).filter(|r| !words::is_placeholder(&url[r.clone()])) {
+        if let Some(range) = credential(url).filter(|r| !harmless::is_placeholder(&url[r.clone()]))
+        {
             hits.push(Hit {
                 range: start + range.start..start + range.end,
                 kind: "password in a URL",
@@ -216,7 +217,7 @@ fn url_passwords(text: &str, hits: &mut Vec<Hit>) {
 /// Finds the password, or a token used as the user name, in a URL that has lost its scheme.
 fn credential(url: &str) -> Option<std::ops::Range<usize>> {
     let authority = &url[..run(url, |c| !"/?#".contains(c))];
-    let is_token = |user: &str| user.len() >= 20 && words::looks_random(user);
+    let is_token = |user: &str| user.len() >= 20 && form::is_unusual(user);
     let Some(at) = authority.rfind('@') else {
         // People paste passwords with `/` or `#` unescaped. A port is all digits.
         let (host, port) = authority.split_once(':')?;

@@ -1,6 +1,8 @@
 //! What is masked, and what must stay as typed. Tokens are assembled here so that scanners stay
 //! quiet.
 
+mod corpus;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
