@@ -1,4 +1,4 @@
-//! Passwords that only the command gives away: `curl -u name:…`, `mysql -p…`, `IDENTIFIED BY …`.
+//! Passwords that only a command or a call gives away: `mysql -p…`, `login("name", "…")`.
 
 use super::judge::Certainty;
 use super::name::NameClass;
@@ -19,10 +19,47 @@ const FLAGS: &[(&str, &[&str])] = &[
     ("IDENTIFIED", &[" BY "]),
 ];
 
+/// Calls whose last argument is a password, when they have several.
+const CALLS: &[&str] = &["login(", "authenticate(", "getConnection("];
+
 pub fn find(text: &str, hits: &mut Vec<Hit>) {
+    after_flags(text, hits);
+    in_calls(text, hits);
+    piped_in(text, hits);
+}
+
+fn in_calls(text: &str, hits: &mut Vec<Hit>) {
+    for call in CALLS {
+        for (at, _) in text.match_indices(call) {
+            let start = at + call.len();
+            let arguments = &text[start..][..run(&text[start..], |c| !"()\n".contains(c))];
+            if let Some((_, last)) = arguments.rsplit_once(", ") {
+                let slot = Slot::string(start + arguments.len() - last.len(), Certainty::Possible);
+                hits.extend(named::hit_in(text, slot, NameClass::Password));
+            }
+        }
+    }
+}
+
+/// `echo … | docker login --password-stdin`.
+fn piped_in(text: &str, hits: &mut Vec<Hit>) {
+    let mut seen = 0;
+    for (at, _) in text.match_indices("--password-stdin") {
+        if let Some((_, piped)) = text[seen..at].rsplit_once("echo ")
+            && !piped.contains('\n')
+        {
+            let start = at - piped.trim_start_matches("-n ").len();
+            let slot = Slot::new(start, Certainty::Sure, Certainty::Sure);
+            hits.extend(named::hit_in(&text[..at], slot, NameClass::Password));
+        }
+        seen = at;
+    }
+}
+
+fn after_flags(text: &str, hits: &mut Vec<Hit>) {
     for (program, flags) in FLAGS {
         let mut seen = 0;
-        for at in memchr::memmem::find_iter(text.as_bytes(), program) {
+        for (at, _) in text.match_indices(program) {
             if at < seen {
                 continue;
             }

@@ -67,9 +67,9 @@ pub fn is_placeholder(value: &str) -> bool {
 
 /// Whether `value` is an expression or a type: `parse(x)`, `env["K"]`, `self.token`, `Vec<u8>`.
 pub fn is_code(value: &str) -> bool {
-    // A borrow, a pointer, or a YAML anchor or tag.
+    // A borrow, a pointer, a YAML anchor or tag, or a variable that is added to a string.
     let marked = value
-        .strip_prefix(['&', '*', '!'])
+        .strip_prefix(['&', '*', '!', '+'])
         .map(|name| name.trim_end_matches(')'));
     if marked.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_')) {
         return true;

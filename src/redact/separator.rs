@@ -43,6 +43,7 @@ pub fn slots(name: SecretName<'_>) -> impl Iterator<Item = Slot> {
         Surroundings::next_cell,
         Surroundings::next_word,
         Surroundings::sentence,
+        Surroundings::after_user_name,
     ];
     separators.into_iter().filter_map(move |read| read(&around))
 }
@@ -161,7 +162,9 @@ impl<'a> Surroundings<'a> {
     /// `put("name", "value")`. Outside a call, this may be a list of names.
     fn next_argument(&self) -> Option<Slot> {
         let rest = self.after.strip_prefix(',')?;
-        let opening = self.lead.strip_suffix(QUOTES)?.trim_end_matches(QUOTES);
+        // A `#` makes the name a selector, in a test that fills in a form.
+        let opening = self.lead.trim_end_matches('#').strip_suffix(QUOTES)?;
+        let opening = opening.trim_end_matches(QUOTES);
         let callee = opening.strip_suffix('(').unwrap_or_default();
         let in_call = callee.ends_with(words::is_identifier);
         let certainty = if in_call { Likely } else { Possible };
@@ -171,9 +174,10 @@ impl<'a> Surroundings<'a> {
     /// The name and the value are fields of one record: `name: NAME` above `value: value`,
     /// `key="name" value="value"`, or `<key>name</key><string>value</string>`.
     fn value_field(&self) -> Option<Slot> {
-        let rest = match self.after.strip_prefix("</") {
-            Some(tag) => tag.split_once('>')?.1,
-            None => self.after,
+        let rest = match self.after.split_once('>') {
+            Some((tag, content)) if tag.starts_with("</") => content,
+            Some((_, content)) if content.trim_start().starts_with("<value>") => content,
+            _ => self.after,
         };
         let field = rest.trim_start_matches(|c: char| c.is_whitespace() || ",{<\"'\\".contains(c));
         let is_flag = field.starts_with("--");
@@ -220,7 +224,7 @@ impl<'a> Surroundings<'a> {
     /// `ENV NAME value`, `--name value`, netrc's `password value`, and "with password value".
     fn next_word(&self) -> Option<Slot> {
         let rest = self.after.strip_prefix(BLANKS)?;
-        if skip_blanks(rest).starts_with(['-', '=', ':'])
+        if skip_blanks(rest).starts_with(['-', '=', ':', '('])
             || value::starts_setting(first_word(rest).0)
         {
             return None;
@@ -276,6 +280,15 @@ impl<'a> Surroundings<'a> {
             }
         }
         None
+    }
+
+    /// "The credentials are user / value".
+    fn after_user_name(&self) -> Option<Slot> {
+        let (user, rest) = self.after.split_once(" / ")?;
+        let is_pair = listed("credentials creds", self.name)
+            && user.split(' ').count() <= 3
+            && !user.contains('\n');
+        is_pair.then(|| Slot::new(self.start_of(rest), Possible, Likely))
     }
 }
 

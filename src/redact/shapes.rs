@@ -84,6 +84,7 @@ pub fn find(text: &str, hits: &mut Vec<Hit>) {
     web_tokens(text, hits);
     private_keys(text, hits);
     url_passwords(text, hits);
+    data_source_passwords(text, hits);
 }
 
 fn vendor_tokens(text: &str, hits: &mut Vec<Hit>) {
@@ -228,6 +229,23 @@ fn credential(url: &str) -> Option<std::ops::Range<usize>> {
         Some((user, "" | "x-oauth-basic")) if is_token(user) => Some(0..user.len()),
         Some((user, _)) => Some(user.len() + 1..at),
         None => is_token(&authority[..at]).then_some(0..at),
+    }
+}
+
+/// Go's MySQL driver takes `name:password@tcp(host)`, which has no scheme.
+fn data_source_passwords(text: &str, hits: &mut Vec<Hit>) {
+    let mut seen = 0;
+    for (at, _) in text.match_indices("@tcp(") {
+        let mut words = text[seen..at].rsplit([' ', '\n', '"', '\'', '`']);
+        if let Some((_, password)) = words.next().and_then(|word| word.split_once(':'))
+            && !harmless::is_placeholder(password)
+        {
+            hits.push(Hit {
+                range: at - password.len()..at,
+                kind: "password in a URL",
+            });
+        }
+        seen = at;
     }
 }
 

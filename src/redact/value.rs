@@ -77,7 +77,7 @@ fn secret_string(
     class: NameClass,
     certainty: Certainty,
 ) -> Option<Range<usize>> {
-    if class == NameClass::Token
+    if matches!(class, NameClass::Token | NameClass::MaybePassword)
         && let Some(password) = last_argument(text, string.end)
         && judge::is_quoted_secret(
             &text[password.clone()],
@@ -109,9 +109,10 @@ fn string_at(text: &str) -> Option<Range<usize>> {
     let quote = ["\"\"\"", "'''", "\\\"", "\"", "'", "`"]
         .into_iter()
         .find(|quote| text[prefix..].starts_with(quote))?;
+    let closing = if text.starts_with("r#") { "\"#" } else { quote };
     let (bytes, start) = (text.as_bytes(), prefix + quote.len());
     let mut at = start;
-    while !bytes.get(at..)?.starts_with(quote.as_bytes()) {
+    while !bytes.get(at..)?.starts_with(closing.as_bytes()) {
         match bytes.get(at)? {
             b'\n' => return None,
             b'\\' => at += 2,
@@ -127,8 +128,9 @@ fn wrapped_string(text: &str) -> Option<(Range<usize>, Certainty)> {
     let mut rest = near.trim_start_matches("new ");
     let mut certainty = Certainty::Sure;
     loop {
-        let (callee, after) =
-            rest.split_at(run(rest, |c| words::is_identifier(c) || ".:[]".contains(c)));
+        let (callee, after) = rest.split_at(run(rest, |c| {
+            words::is_identifier(c) || ".:[]<>".contains(c)
+        }));
         rest = after.strip_prefix('(')?;
         if !words::listed(CONVERSIONS, callee.rsplit(['.', ':', ']']).next()?) {
             certainty = Certainty::Possible;

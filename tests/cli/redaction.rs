@@ -72,6 +72,30 @@ fn a_weak_key_is_masked_everywhere(
     }
 }
 
+#[rstest]
+#[case::typed_declaration("const apiKey: string = \"§\"")]
+#[case::dockerfile("ENV NPM_TOKEN §")]
+#[case::xml("<password>§</password>")]
+#[case::markdown("**API key**: `§`")]
+fn a_secret_is_found_by_the_name_beside_it(#[case] template: &str) {
+    let (sandbox, secret) = (Sandbox::new(), "q7Lm2Xv9Rt4Bn8Kd3Wf6");
+    let saved = sandbox.save(&[&template.replace('§', secret)]);
+    assert_eq!(
+        sandbox.checkpoint(&saved)["next"],
+        json!([template.replace('§', "REDACTED")])
+    );
+    assert_not_stored(&sandbox, secret);
+}
+
+#[rstest]
+#[case::a_type("secret: SecretStr")]
+#[case::a_reference("existingSecret: postgres-credentials")]
+fn what_only_names_a_secret_stays_as_typed(#[case] step: &str) {
+    let sandbox = Sandbox::new();
+    let saved = sandbox.save(&[step]);
+    assert_eq!(sandbox.checkpoint(&saved)["next"], json!([step]));
+}
+
 #[test]
 fn the_outbox_and_a_dry_run_are_masked_too() {
     let (rig, key) = (Rig::new(Backend::GitHub), weak_key());

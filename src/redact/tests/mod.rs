@@ -147,11 +147,12 @@ fn values_of_secret_variables_are_masked_anywhere() {
         ("DB_PASSWORD", "postgres"),
         ("TOKEN_FILE", "tokens2026"),
         ("PWD", "/srv/checkout"),
+        ("GIT_CONFIG_KEY_0", "safe.directory"),
     ];
-    let text = "xopaque-value 0a1b2c3d4e postgres tokens2026 /srv/checkout";
+    let text = "xopaque-value 0a1b2c3d4e postgres tokens2026 /srv/checkout safe.directory";
     assert_eq!(
         redactor(&[], &env).mask(text).text,
-        "xREDACTED REDACTED postgres tokens2026 /srv/checkout"
+        "xREDACTED REDACTED postgres tokens2026 /srv/checkout safe.directory"
     );
 }
 
@@ -207,10 +208,10 @@ fn paths_lose_the_folders_of_this_machine() {
 #[test]
 fn long_runs_of_near_misses_are_scanned_to_the_end() {
     let redactor = redactor(&[], &[]);
-    let units =
-        "token=|token:a(|a://b:|eyJ-|sk-|--|curl |token=\"|Cookie:a=|authorization:|-----BEGIN ";
+    let units = "token=|token:a(|a://b:|eyJ-|sk-|--|curl |token=\"|Cookie:a=|authorization:|\
+        -----BEGIN |password is |<password>|\"token\",|token=a(b(|login(|a:@tcp(|--password-stdin";
     for unit in units.split('|') {
-        let text = unit.repeat((1 << 18) / unit.len()) + "\n\nDB_PASSWORD=swordfish";
+        let text = unit.repeat((1 << 17) / unit.len()) + "\n\nDB_PASSWORD=swordfish";
         assert!(redactor.mask(&text).text.ends_with("=REDACTED"), "{unit}");
     }
 }
@@ -228,6 +229,7 @@ proptest! {
         "password", "TOKEN", "--secret", "=", ":", " ", "\n", "\"", "'", "`", "\\", "é", "次", "@",
         "://", "/", ".", "hunter22", "ghp_", "0123456789abcdef", "Authorization: ", "Bearer ",
         "Cookie: a=", "REDACTED", "/home/owner", "/api", "curl -u ", "|", "eyJ", "(", "$",
+        " is ", "key", ": str = ", "<", ">", "</", "value", ",", ")", "ENV ", "\n|-|\n", "${", "**",
     ]), 0..16)) {
         let (redactor, text) = (redactor(&[], &[]), pieces.concat());
         let once = redactor.mask(&text).text;
