@@ -124,7 +124,7 @@ impl<'a> Surroundings<'a> {
             Some(annotation) => is_type(annotation),
             None if between.starts_with("{ get") => between.ends_with('}'),
             None if between.starts_with('[') => is_type(between),
-            None => listed("string", between) || listed("as", between.split(' ').next()?),
+            None => listed("string", between.trim_start_matches("As ")),
         };
         let rest = on_next_line(rest).unwrap_or(rest);
         declares.then(|| Slot::string(self.start_of(rest), Sure))
@@ -260,7 +260,7 @@ impl<'a> Surroundings<'a> {
         let mut word;
         for _ in 0..if is_qualified { 6 } else { 2 } {
             (word, rest) = first_word(rest);
-            if word.ends_with(':') || listed("is was to = - – — -> →", word) {
+            if word.ends_with(':') || listed("is was to - – — -> →", word) {
                 let (next, after_next) = first_word(rest);
                 if listed("now still just currently", next) {
                     rest = after_next;

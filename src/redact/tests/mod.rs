@@ -132,6 +132,10 @@ fn talk_about_secrets_stays_byte_for_byte() {
         "PRIVATE_KEY=./keys/dev1.pem mysql -p app",
         "a file that starts with -----BEGIN PRIVATE KEY----- is PKCS 8",
         "password: 必須です",
+        "let password = entry1\n    .get_password()",
+        "// Treat the secret as opaque.\n#[cfg(target_os = \"linux\")]",
+        "req.Header.Set(\"Authorization\", \"Bearer \"+accessToken)",
+        "--- PASS: TestParse/#00 (0.01s)\nall tests pass (67.714s)",
     ] {
         let redacted = redactor.mask(text);
         assert_eq!(redacted.text, text);
