@@ -48,8 +48,10 @@ fn saved(before: Option<&Checkpoint>, delta: &Delta) -> Checkpoint {
         git: Snapshot::default(),
         lines: None,
         own_paths: Vec::new(),
+        files: Vec::new(),
+        shares_trace: false,
     };
-    apply(before, delta, &seen).0
+    apply(before, &[], delta, &seen).checkpoint
 }
 
 /// Posts `checkpoint` and checks that its notes and its marker come back.

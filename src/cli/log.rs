@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::{output, table};
 use crate::error::Result;
-use crate::ops::{LoggedCheckpoint, Project};
+use crate::ops::{LoggedCheckpoint, LoggedNote, Project};
 use crate::text::age;
 
 #[derive(Debug, Args)]
@@ -22,10 +22,23 @@ impl Log {
                 return output::note(output::BOLD, "note", "the issue has no checkpoint yet");
             }
             let rows: Vec<_> = log.iter().map(row).collect();
-            table::print(["CHECKPOINT", "SAVED", "SESSION", "CHANGED"], &rows);
+            let details: Vec<_> = log.iter().map(notes).collect();
+            table::print_with_details(
+                ["CHECKPOINT", "SAVED", "SESSION", "CHANGED"],
+                &rows,
+                &details,
+            );
         });
         Ok(())
     }
+}
+
+fn notes(logged: &LoggedCheckpoint) -> Vec<String> {
+    let line = |sign, note: &LoggedNote| format!("{sign} {}: {}", note.section, note.text);
+    let dropped = logged.dropped.iter().map(|note| line('-', note));
+    dropped
+        .chain(logged.added.iter().map(|note| line('+', note)))
+        .collect()
 }
 
 fn row(logged: &LoggedCheckpoint) -> [String; 4] {

@@ -28,6 +28,12 @@ pub struct NoteFlags {
         allow_hyphen_values = true
     )]
     context: Vec<String>,
+    /// A standing order; stays in every recall until it is dropped
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    rule: Vec<String>,
+    /// Remove the one note or comment that has these words, as it is no longer true
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    drop: Vec<String>,
     /// A decision; adds to the earlier ones
     #[arg(long, value_name = "WHAT: WHY", allow_hyphen_values = true)]
     decision: Vec<String>,
@@ -91,6 +97,7 @@ impl NoteFlags {
             ("--next", Section::Next, &self.next),
             ("--done", Section::Done, &self.done),
             ("--context", Section::Context, &self.context),
+            ("--rule", Section::Rules, &self.rule),
             ("--decision", Section::Decisions, &self.decision),
             ("--failed", Section::Failed, &self.failed),
             ("--blocked", Section::Blocked, &self.blocked),
@@ -115,6 +122,11 @@ impl NoteFlags {
             plan: file(&self.plan)?,
             tdd_phase: tdd_phase.map(|phase| phase.get_name().to_owned()),
             clear: self.clear.clone(),
+            drops: self
+                .drop
+                .iter()
+                .map(|words| filled("--drop", words))
+                .collect::<Result<_>>()?,
             title: text("--title", &self.title)?,
             summary: text("--summary", &self.summary)?,
             from: file(&self.from)?,

@@ -111,6 +111,7 @@ fn print(report: &SaveReport, completes: bool) {
 
 fn contents(checkpoint: &Checkpoint) -> Option<String> {
     let nouns = [
+        (Section::Rules, "rule", "rules"),
         (Section::Done, "done", "done"),
         (Section::Context, "note", "notes"),
         (Section::Decisions, "decision", "decisions"),

@@ -6,13 +6,31 @@ use comfy_table::{ColumnConstraint, ContentArrangement, Row, Table, Width, prese
 
 use super::output;
 use super::output::{BOLD, DIM};
-use crate::text::{one_line, printable};
+use crate::text::{clip_at_word, one_line, printable};
 
 const GAP: u16 = 2;
 /// No column is squeezed below this to fit the terminal.
 const NARROWEST: u16 = 14;
 
 pub fn print<const N: usize>(headings: [&str; N], rows: &[[String; N]]) {
+    print_with_details(headings, rows, &[]);
+}
+
+/// On a terminal, a row's `details` are lines under it. In a pipe they are its last column.
+pub fn print_with_details<const N: usize>(
+    headings: [&str; N],
+    rows: &[[String; N]],
+    details: &[Vec<String>],
+) {
+    let details = |index: usize| -> Option<Vec<_>> {
+        Some(
+            details
+                .get(index)?
+                .iter()
+                .map(|line| printable(&one_line(line)).into_owned())
+                .collect(),
+        )
+    };
     let rows: Vec<_> = rows
         .iter()
         .map(|row| {
@@ -21,15 +39,25 @@ pub fn print<const N: usize>(headings: [&str; N], rows: &[[String; N]]) {
         })
         .collect();
     if !std::io::stdout().is_terminal() {
-        return rows.iter().for_each(|row| output::say(&row.join("\t")));
+        for (index, row) in rows.iter().enumerate() {
+            let last = details(index).map(|lines| format!("\t{}", lines.join("; ")));
+            output::say(&(row.join("\t") + &last.unwrap_or_default()));
+        }
+        return;
     }
     let width = terminal_size::terminal_size().map_or(100, |(width, _)| width.0);
     let mut lines = aligned(headings, &rows, width).into_iter();
     output::say(&format!("{DIM}{}{DIM:#}", lines.next().unwrap_or_default()));
-    for (line, row) in lines.zip(&rows) {
+    for (index, (line, row)) in lines.zip(&rows).enumerate() {
         let id = &row[0];
         let rest = line.strip_prefix(id).unwrap_or_default();
         output::say(&format!("{BOLD}{id}{BOLD:#}{rest}"));
+        for detail in details(index).unwrap_or_default() {
+            output::say(&format!(
+                "  {}",
+                clip_at_word(&detail, usize::from(width.max(NARROWEST)) - 2)
+            ));
+        }
     }
 }
 

@@ -59,6 +59,7 @@ pub const KEYS: &[Key] = &[
     key!("keyring", Some("CKPT_ISSUE_KEYRING"), Never, |c, v| c.keyring = v.switch()?),
     key!("timeout_seconds", Some("CKPT_ISSUE_TIMEOUT_SECONDS"), Sets, |c, v| c.timeout = v.timeout()?),
     key!("trusted_authors", None, Never, |c, v| c.trusted_authors = v.accounts()?),
+    key!("fold", None, Sets, |c, v| c.fold = v.switch()?),
     key!("export", None, Confined, |c, v| c.export = v.exports()?),
     key!("local.dir", None, Confined, |c, v| c.local_dir = Some(v.path(v.text()?)?)),
     key!("templates.dir", None, Confined, |c, v| c.templates_dir = Some(v.path(v.text()?)?)),
@@ -68,6 +69,7 @@ pub const KEYS: &[Key] = &[
     key!("hooks.create_issue", None, Disables, |c, v| c.hooks.create_issue = v.switch()?),
     key!("hooks.remind_tokens", None, Sets, |c, v| c.hooks.remind_tokens = v.number()?),
     key!("hooks.min_interval_seconds", None, Sets, |c, v| c.hooks.min_interval = v.interval()?),
+    key!("hooks.poll_seconds", None, Sets, |c, v| c.hooks.poll = v.interval()?),
     key!("lint.label", None, Sets, |c, v| c.lint_label = Some(v.text()?.to_owned()).filter(|l| !l.is_empty())),
     key!(RULES, None, Sets, |c, v| c.lint_rules.insert(v.name[RULES.len()..].to_owned(), v.text()?.to_owned())),
 ];

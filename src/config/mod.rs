@@ -46,6 +46,8 @@ pub struct Config {
     /// The deadline of a command.
     pub timeout: Duration,
     pub trusted_authors: Vec<Account>,
+    /// Whether our earlier checkpoints on a remote issue are folded.
+    pub fold: bool,
     /// Absolute paths, each of which may hold `{time}`.
     pub export: Vec<PathBuf>,
     /// The absolute folder of local issues, if it is not the store.
@@ -78,6 +80,8 @@ pub struct Hooks {
     pub remind_tokens: u64,
     /// The least time between two automatic comments on a remote issue.
     pub min_interval: Duration,
+    /// The least time between two looks at the issue for news; 0 is never.
+    pub poll: Duration,
 }
 
 impl Config {
@@ -120,6 +124,7 @@ impl Default for Config {
             keyring: true,
             timeout: Duration::from_secs(20),
             trusted_authors: Vec::new(),
+            fold: true,
             export: Vec::new(),
             local_dir: None,
             templates_dir: None,
@@ -129,6 +134,7 @@ impl Default for Config {
                 create_issue: true,
                 remind_tokens: 60_000,
                 min_interval: Duration::from_secs(600),
+                poll: Duration::from_secs(120),
             },
             lint_rules: BTreeMap::new(),
             lint_label: None,

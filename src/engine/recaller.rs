@@ -1,13 +1,15 @@
 //! Gathers what `recall` shows: the tracker's newest checkpoint or else the
 //! journal's, with this clone's undelivered saves applied on top.
 
+use std::path::Path;
+
 use super::reader::MAX_HOPS;
 use super::{CommentRange, IssueView, Reader, Services, SessionView};
 use crate::error::{Error, Kind, Result};
-use crate::format::{Templates, body, escape, parse};
+use crate::format::{Templates, body, escape, parse, ticket};
 use crate::model::{
     CheckpointId, Comment, Issue, IssueArg, IssueRef, Marker, Notice, Notices, OptionalStep, Post,
-    RecallSource, Recalled, SessionId, Standing, apply,
+    RecallSource, Recalled, SessionId, Standing, Ticket, apply,
 };
 use crate::redact::Redactor;
 use crate::store::{Entry, Store};
@@ -18,6 +20,7 @@ use crate::tracker::{Locator, Trackers};
 /// Returns checkpoints as an agent reads them, with every secret masked.
 pub struct Recaller<'a> {
     reader: Reader<'a>,
+    root: &'a Path,
     store: &'a Store,
     trackers: &'a Trackers<'a>,
     locator: &'a Locator,
@@ -31,6 +34,7 @@ impl<'a> Recaller<'a> {
     pub fn new(services: &'a Services<'_>) -> Self {
         Self {
             reader: Reader::new(services),
+            root: services.workspace.root(),
             store: services.store,
             trackers: &services.trackers,
             locator: &services.locator,
@@ -44,15 +48,11 @@ impl<'a> Recaller<'a> {
     /// Returns the newest checkpoint of `at`. It never writes to the tracker.
     pub fn recall(&self, at: &IssueRef) -> Result<Recalled> {
         let at = self.store.follow_key(at)?;
-        let view = match self.reader.read(&at, &CommentRange::Recent) {
+        let view = match self.reader.read(&at, &self.reader.range_with_talk(&at)) {
             Ok(view) => view,
             Err(error) => return self.recall_without_tracker(&at, error),
         };
-        let mut pending = self.pending_for(&[&at, &view.issue.at])?;
-        // An entry whose reply was lost is both on the issue and in the outbox. Apply it only once.
-        pending.retain(|entry| view.thread.find(&entry.marker()).is_none());
-        self.copy_to_journal(&view);
-        self.assemble(&at, Some(&view), &pending).ok_or_else(|| {
+        self.of_view(&at, &view)?.ok_or_else(|| {
             let ignored = view
                 .thread
                 .posts
@@ -76,6 +76,20 @@ impl<'a> Recaller<'a> {
                 format!("write one with `ckpt-issue save --issue {name} \"next step\"`{fix}"),
             )
         })
+    }
+
+    /// Like `recall`, but reads only the recent comments, and never answers from the journal.
+    pub fn recall_recent(&self, at: &IssueRef) -> Result<Option<Recalled>> {
+        let at = self.store.follow_key(at)?;
+        self.of_view(&at, &self.reader.read(&at, &CommentRange::Recent)?)
+    }
+
+    fn of_view(&self, at: &IssueRef, view: &IssueView) -> Result<Option<Recalled>> {
+        let mut pending = self.pending_for(&[at, &view.issue.at])?;
+        // An entry whose reply was lost is both on the issue and in the outbox. Apply it only once.
+        pending.retain(|entry| view.thread.find(&entry.marker()).is_none());
+        self.copy_to_journal(view);
+        Ok(self.assemble(at, Some(view), &pending))
     }
 
     fn recall_without_tracker(&self, at: &IssueRef, mut error: Error) -> Result<Recalled> {
@@ -145,10 +159,10 @@ impl<'a> Recaller<'a> {
                     .rposition(|post| post.is_checkpoint() && post.id() == id)?;
                 let (post, later) = view.thread.posts[index..].split_first()?;
                 let newer = later.iter().filter(|post| post.is_checkpoint()).count();
-                Some(Recalled {
+                Some(self.with_gone_files(Recalled {
                     newer,
                     ..self.of_post(view, post, later)
-                })
+                }))
             }),
             Err(error) => {
                 let copy = self.store.journal(&at, self.deadline).find(id);
@@ -220,19 +234,14 @@ impl<'a> Recaller<'a> {
     fn of_post(&self, view: &IssueView, post: &Post, later: &[Post]) -> Recalled {
         let having = |standing| later.iter().filter(move |post| post.standing == standing);
         Recalled {
-            checkpoint: self.reader.whole(&view.issue.at, post),
+            checkpoint: self.reader.whole(view, post),
             source: if self.trackers.traits(&view.issue.at.place).is_remote {
                 RecallSource::Tracker
             } else {
                 RecallSource::Local
             },
             claim: view.thread.claim.clone(),
-            comments: having(Standing::Talk)
-                .map(|post| Comment {
-                    body: self.masked(&post.comment.body),
-                    ..post.comment.clone()
-                })
-                .collect(),
+            comments: view.talk().to_vec(),
             untrusted: having(Standing::Untrusted).count(),
             void: having(Standing::Void).count(),
             ..self.of_comment(
@@ -255,6 +264,7 @@ impl<'a> Recaller<'a> {
         self.redactor.mask_all(&mut checkpoint);
         Some(Recalled {
             checkpoint,
+            comments: self.reader.stored_talk(at),
             ..self.of_comment(at, &issue, is_trusted, id, copy)
         })
     }
@@ -269,8 +279,13 @@ impl<'a> Recaller<'a> {
     ) -> Recalled {
         Recalled {
             url: issue.url.clone().or_else(|| self.locator.url(at)),
-            title: self.masked(&escape::read_line(&one_line(&issue.title))),
+            title: self.masked(&escape::read_title(&one_line(&issue.title))),
             summary: body::summary(&issue.body).map(|summary| self.masked(&summary)),
+            ticket: if is_trusted {
+                ticket::read(&self.masked(&issue.body))
+            } else {
+                Ticket::default()
+            },
             is_trusted,
             is_open: issue.open,
             is_automatic: Marker::of(&comment.body).is_some_and(|marker| marker.automatic),
@@ -302,11 +317,26 @@ impl<'a> Recaller<'a> {
                 ..Recalled::empty(at.clone(), self.locator.name(at), entry.id)
             });
             if entry.delta.title.is_some() || recalled.title.is_empty() {
-                recalled.title = escape::read_line(&body::title(&entry.opening(), entry.session()));
+                recalled.title =
+                    escape::read_title(&body::title(&entry.opening(), entry.session()));
             }
             let summary = entry.delta.summary.clone().or(recalled.summary.take());
             recalled.summary = summary.or(entry.heading.summary.clone());
-            recalled.checkpoint = apply(before.as_ref(), &entry.delta, &entry.seen).0;
+            let applied = apply(
+                before.as_ref(),
+                &recalled.comments,
+                &entry.delta,
+                &entry.seen,
+            );
+            recalled.comments.retain(|comment| {
+                !applied
+                    .checkpoint
+                    .history
+                    .dismissed
+                    .contains(&comment.key())
+            });
+            recalled.checkpoint = applied.checkpoint;
+            recalled.missed_drops = applied.missed_drops;
             recalled.id = entry.id;
             recalled.is_automatic = entry.automatic;
             recalled.undelivered += 1;
@@ -318,7 +348,16 @@ impl<'a> Recaller<'a> {
                 .comment(&recalled.checkpoint, &recalled.name, &entry.marker())
                 .text;
         }
-        base
+        base.map(|recalled| self.with_gone_files(recalled))
+    }
+
+    fn with_gone_files(&self, mut recalled: Recalled) -> Recalled {
+        let paths = recalled.checkpoint.known_paths().into_iter();
+        recalled.gone = paths
+            .filter(|path| !self.root.join(path).exists())
+            .map(str::to_owned)
+            .collect();
+        recalled
     }
 
     /// Keeps a copy for when the tracker is out of reach.
@@ -332,16 +371,17 @@ impl<'a> Recaller<'a> {
             return;
         };
         let journal = self.store.journal(at, self.deadline);
-        let mut whole = self.reader.whole(at, post);
+        let mut whole = self.reader.whole(view, post);
         self.reader.add_missed_notes(&mut whole, view);
-        if journal
-            .newest()
-            .is_some_and(|copy| parse(&copy.body).checkpoint == whole)
-        {
-            return;
-        }
+        whole.trim_history();
         let text = Templates::whole(&whole, &self.locator.name(at), post.marker.as_ref());
-        if let Err(error) = journal.record(&view.issue, view.is_trusted, &text) {
+        let is_same = |copy: Comment| parse(&copy.body).checkpoint == parse(&text).checkpoint;
+        let recorded = if journal.newest().is_some_and(is_same) {
+            journal.record_issue(&view.issue, view.is_trusted)
+        } else {
+            journal.record(&view.issue, view.is_trusted, &text)
+        };
+        if let Err(error) = recorded {
             self.notices
                 .push(Notice::StepFailed(OptionalStep::CopyToJournal, error));
         }

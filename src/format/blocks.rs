@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Tag};
 
 use super::escape;
-use crate::model::Section;
+use crate::model::{Section, is_drop_heading};
 
 /// The depth of a bold line that stands for a heading: below every real one.
 const BOLD: u8 = 7;
@@ -99,5 +99,7 @@ pub fn is_bold_heading(line: &str) -> bool {
         .trim_end_matches(':')
         .strip_prefix("**")
         .and_then(|name| name.strip_suffix("**"));
-    name.is_some_and(|name| !name.contains(['*', '\n']) && Section::named(name).is_some())
+    name.is_some_and(|name| {
+        !name.contains(['*', '\n']) && (Section::named(name).is_some() || is_drop_heading(name))
+    })
 }

@@ -8,7 +8,7 @@ use pulldown_cmark::{Event, Tag};
 
 use super::escape;
 use crate::model::{Delta, IssueId, Section, SessionId};
-use crate::text::{clip, digest, one_line};
+use crate::text::{clip, clip_at_word, digest, one_line};
 
 const PLACEHOLDER: &str =
     "No summary yet: run `ckpt-issue save --summary` to say what this work is and why.";
@@ -62,12 +62,17 @@ pub fn summary(body: &str) -> Option<String> {
     Some(escape::read_line(&one_line(paragraph)))
 }
 
+/// Whether `paragraph` is what we write until someone gives a summary.
+pub fn is_placeholder(paragraph: &str) -> bool {
+    paragraph == PLACEHOLDER
+}
+
 /// Returns the title to post: the one given, else the start of the summary or of the next step.
 pub fn title(delta: &Delta, session: &SessionId) -> String {
     let first_sentence = |text: &String| {
         let line = one_line(text);
         let sentence = line.split_once(". ").map_or(&*line, |(first, _)| first);
-        clip(sentence.trim_end_matches('.'), 72).into_owned()
+        clip_at_word(sentence.trim_end_matches('.'), 72).into_owned()
     };
     let derived = delta
         .summary
@@ -82,7 +87,7 @@ pub fn title(delta: &Delta, session: &SessionId) -> String {
         .filter(|title| !title.is_empty());
     let title = title.unwrap_or_else(|| format!("{UNTITLED}{session}"));
     // Escaping adds characters, and every tracker takes 255.
-    let escaped = [240, 120, 60].map(|most| escape::title(&clip(&title, most)));
+    let escaped = [240, 120, 60].map(|most| escape::title(&clip_at_word(&title, most)));
     escaped
         .into_iter()
         .find(|title| title.chars().count() <= 255)
@@ -91,7 +96,7 @@ pub fn title(delta: &Delta, session: &SessionId) -> String {
 
 /// Whether `title` was made up for want of any notes.
 pub fn is_untitled(title: &str) -> bool {
-    escape::read_line(title).starts_with(UNTITLED)
+    escape::read_title(title).starts_with(UNTITLED)
 }
 
 fn paragraph(summary: &str) -> String {

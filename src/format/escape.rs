@@ -11,6 +11,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 const OPEN: &str = "`` ";
 const CLOSE: &str = " ``";
+const WORD_JOINER: char = '\u{2060}';
 
 /// Parses with the extensions that change what is code on the trackers.
 pub(super) fn parser(markdown: &str) -> Parser<'_> {
@@ -72,18 +73,45 @@ pub fn line(text: &str) -> String {
     format!("{ticks} {text} {ticks}")
 }
 
-/// Writes an issue's title. It is not markdown, but trackers do scan it for mentions and
-/// references.
+/// Writes an issue's title. Gitea scans it for mentions and references without regard to code
+/// spans, so an invisible character breaks each of them up.
 pub fn title(text: &str) -> String {
-    if !refers(text) && read_line(text) == text {
-        text.to_owned()
+    let title = break_references(text);
+    if read_title(&title) == text {
+        title
     } else {
-        line(text)
+        line(&title)
     }
 }
 
-/// Undoes [`line`] and [`title`]. A line that a person wrote as one code span loses its backticks
-/// too.
+/// Undoes [`title`], also as the first release wrote it, which was as a [`line`].
+pub fn read_title(source: &str) -> String {
+    read_line(source).replace(WORD_JOINER, "")
+}
+
+/// Writes one line of `text` for the inside of an HTML element.
+pub fn html(text: &str) -> String {
+    let text = break_references(text);
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+}
+
+fn break_references(text: &str) -> String {
+    let mut broken = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        let before = &text[..at];
+        if (before.ends_with('@') && !c.is_whitespace())
+            || (c.is_ascii_digit() && ends_in_sigil(before))
+        {
+            broken.push(WORD_JOINER);
+        }
+        broken.push(c);
+    }
+    broken
+}
+
+/// Undoes [`line`]. A line that a person wrote as one code span loses its backticks too.
 pub fn read_line(source: &str) -> String {
     let source = source.trim();
     // A word in front keeps three backticks from opening a fence.
@@ -148,8 +176,14 @@ fn bullet(text: &str) -> String {
 
 /// Whether a tracker could take `word` for a mention, or a reference that leaves a trace.
 fn refers(word: &str) -> bool {
-    let word = word.to_ascii_lowercase();
-    let numbered = [
+    let names = |rest: &str| rest.starts_with(|c: char| !c.is_whitespace());
+    let mut digits = word.match_indices(|c: char| c.is_ascii_digit());
+    word.split('@').skip(1).any(names) || digits.any(|(at, _)| ends_in_sigil(&word[..at]))
+}
+
+/// Whether a number after `text` would be that of an issue or the like.
+fn ends_in_sigil(text: &str) -> bool {
+    const SIGILS: [&str; 10] = [
         "#",
         "!",
         "&",
@@ -161,10 +195,10 @@ fn refers(word: &str) -> bool {
         "/work_items/",
         "/discussions/",
     ];
-    let names = |rest: &str| rest.starts_with(|c: char| !c.is_whitespace());
-    let mut digits = word.match_indices(|c: char| c.is_ascii_digit());
-    word.split('@').skip(1).any(names)
-        || digits.any(|(at, _)| numbered.iter().any(|sigil| word[..at].ends_with(sigil)))
+    SIGILS.iter().any(|sigil| {
+        let end = &text.as_bytes()[text.len().saturating_sub(sigil.len())..];
+        end.eq_ignore_ascii_case(sigil.as_bytes())
+    })
 }
 
 /// Whether `word` needs a code span: it refers, or looks like a quick action or an HTML tag.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Checkpoint, Extra, Section};
+use crate::model::{Checkpoint, Extra, Note, Section};
 
 /// The largest comment that every tracker takes, in bytes.
 pub const MAX_COMMENT: usize = 65_536;
@@ -19,13 +19,20 @@ pub(super) fn shed(checkpoint: &mut Checkpoint, excess: usize) -> bool {
     shed_observed(checkpoint, excess)
         // A text that could never fit must not push all the others out first.
         || cut_longer_than(checkpoint, MAX_COMMENT * 3 / 4)
-        || shed_items(checkpoint, excess, Section::grows, RESERVE)
-        || cut_extra(&mut checkpoint.extra)
+        || shed_items(checkpoint, excess, |section| section.grows() && !is_vital(section), RESERVE)
+        || cut_extra(&mut checkpoint.extra, RESERVE, |extra| !extra.is_binding())
         || cut_longer_than(checkpoint, CUT_TO + CUT.len())
-        || shed_items(checkpoint, excess, |section| section != Section::Next && section.is_notes(), RESERVE)
+        || shed_items(checkpoint, excess, |section| section.is_notes() && !is_vital(section), RESERVE)
         || shed_items(checkpoint, excess, |section| section == Section::Next, RESERVE)
-        || shed_items(checkpoint, excess, |section| section != Section::Next, 0)
-        || cut_extra_to(&mut checkpoint.extra, 0)
+        || shed_items(checkpoint, excess, |section| !is_vital(section), 0)
+        || cut_extra(&mut checkpoint.extra, 0, |extra| !extra.is_binding())
+        || cut_extra(&mut checkpoint.extra, RESERVE, |_| true)
+        || shed_items(checkpoint, excess, |section| section == Section::Rules, 0)
+        || cut_extra(&mut checkpoint.extra, 0, |_| true)
+}
+
+fn is_vital(section: Section) -> bool {
+    matches!(section, Section::Next | Section::Rules)
 }
 
 /// The first commit stays while it can: drift is measured from it.
@@ -118,29 +125,21 @@ fn cut(text: &str, length: usize) -> String {
     format!("{}{CUT}", text[..text.floor_char_boundary(length)].trim())
 }
 
-fn cut_extra(extra: &mut Vec<Extra>) -> bool {
-    cut_extra_to(extra, RESERVE)
-}
-
-/// Folds people's own sections into one of about `length` bytes.
-fn cut_extra_to(extra: &mut Vec<Extra>, length: usize) -> bool {
-    let folded = fold(extra);
-    let too_long = folded.len() > length + 2 * CUT.len();
+/// Joins those of people's own sections that `wanted` picks into one of about `length` bytes.
+fn cut_extra(extra: &mut Vec<Extra>, length: usize, wanted: fn(&Extra) -> bool) -> bool {
+    let picked = extra.iter().filter(|extra| wanted(extra));
+    let joined: String = picked
+        .map(|extra| format!("{}: {}\n", extra.heading, extra.body))
+        .collect();
+    let too_long = joined.len() > length + 2 * CUT.len();
     if too_long {
-        let body = cut(&folded, length).trim_start().to_owned();
-        *extra = vec![Extra {
+        extra.retain(|extra| !wanted(extra));
+        extra.push(Extra {
             heading: "Other".to_owned(),
-            body,
-        }];
+            body: cut(&joined, length).trim_start().to_owned(),
+        });
     }
     too_long
-}
-
-fn fold(extra: &[Extra]) -> String {
-    extra
-        .iter()
-        .map(|extra| format!("{}: {}\n", extra.heading, extra.body))
-        .collect()
 }
 
 impl Checkpoint {
@@ -159,30 +158,49 @@ impl Checkpoint {
     }
 }
 
-/// Puts back what `posted` left out of `whole`, the journal's copy of it.
-/// A section that was edited on the tracker stays as it was edited.
+/// Puts back what `posted` left out, from `whole`: the journal's copy of it, or of a checkpoint
+/// before it. What has been edited, added or dropped since stays so.
 pub fn restore(mut posted: Checkpoint, whole: &Checkpoint) -> Checkpoint {
-    for section in Section::all() {
-        let (short, full) = (posted.part(section), whole.part(section));
-        let shortened =
-            short.omitted > full.omitted || short.items.iter().any(|item| item.ends_with(CUT));
-        if !shortened {
-            continue;
+    let is_its_copy = posted.time == whole.time;
+    for section in Section::all().filter(|section| is_its_copy || section.is_notes()) {
+        let full = whole.part(section);
+        let mut part = posted.part(section).clone();
+        for item in &mut part.items {
+            let uncut = item
+                .strip_suffix(CUT)
+                .and_then(|start| full.items.iter().find(|item| item.starts_with(start)));
+            if let Some(uncut) = uncut {
+                item.clone_from(uncut);
+            }
         }
-        let known: HashSet<_> = full.items.iter().collect();
-        let is_ours = |item: &String| match item.strip_suffix(CUT) {
-            Some(start) => full.items.iter().any(|item| item.starts_with(start)),
-            None => known.contains(item),
+        let shown: HashSet<_> = part.items.iter().collect();
+        // With no item in common, the section has been replaced.
+        let is_same_list =
+            part.items.is_empty() || full.items.iter().any(|item| shown.contains(item));
+        let wanted = if is_same_list {
+            part.omitted.saturating_sub(full.omitted)
+        } else {
+            0
         };
-        let adds_up = short.omitted.checked_sub(full.omitted)
-            == full.items.len().checked_sub(short.items.len());
-        if adds_up && short.items.iter().all(is_ours) {
-            posted.set(section, full.clone());
+        let is_left_out = |item: &&String| {
+            !shown.contains(item) && !posted.has_dropped(&Note::of(section, item), whole)
+        };
+        let mut left_out: Vec<_> = full.items.iter().filter(is_left_out).cloned().collect();
+        if section.grows() {
+            left_out.truncate(wanted);
+        } else {
+            left_out.drain(..left_out.len().saturating_sub(wanted));
         }
+        part.omitted -= left_out.len();
+        let at = if section.grows() { 0 } else { part.items.len() };
+        part.items.splice(at..at, left_out);
+        posted.set(section, part);
     }
-    if matches!(&posted.extra[..], [only] if only.body.ends_with(CUT.trim_start())) {
+    let is_cut = |extra: &Extra| extra.body.ends_with(CUT.trim_start());
+    if posted.extra.last().is_some_and(is_cut) && (is_its_copy || posted.extra.len() == 1) {
         posted.extra.clone_from(&whole.extra);
     }
+    posted.take_ages_of(whole);
     posted
 }
 
@@ -236,9 +254,7 @@ mod tests {
         let whole = crowded();
         let mut short = posted(&whole);
         short.edit(Context, |part| part.items.pop());
-        assert_eq!(
-            restore(short.clone(), &whole).part(Context),
-            short.part(Context)
-        );
+        let (_, others) = whole.items(Context).split_last().unwrap();
+        assert_eq!(restore(short, &whole).items(Context), others);
     }
 }

@@ -6,14 +6,16 @@ mod blocks;
 pub mod body;
 pub mod escape;
 mod fit;
+pub mod folded;
 mod parse;
 pub mod plan;
 mod post;
 pub mod recall;
 mod render;
 pub mod state;
+pub mod ticket;
 
 pub use fit::{MAX_COMMENT, restore};
-pub use parse::{Parsed, parse, parse_notes};
-pub use post::{checkpoint_of, fold, is_all_automatic};
+pub use parse::{Parsed, parse, parse_notes, read_items};
+pub use post::{checkpoint_of, is_all_automatic, thread_of};
 pub use render::{Templates, event_comment, is_cut_short, resume_command};

@@ -5,8 +5,9 @@
 
 use super::blocks::{BlockKind, MarkdownBlock, blocks};
 use super::escape;
-use crate::model::plain_words;
+use super::folded::unfold;
 use crate::model::{Checkpoint, Delta, Extra, Marker, Section, Time, Totals};
+use crate::model::{is_drop_heading, plain_words};
 use crate::text::{one_line, unify_line_ends};
 
 const TITLE: &str = "session checkpoint";
@@ -41,6 +42,7 @@ impl Parsed {
 /// Reads any comment.
 pub fn parse(comment: &str) -> Parsed {
     let comment = unify_line_ends(comment.trim_start_matches('\u{feff}'));
+    let comment = unfold(&comment).map_or(comment, |(text, _)| text.into());
     let mut parsed = Parsed {
         resume_first: comment.trim_start().starts_with("RESUME:"),
         ..Parsed::default()
@@ -48,6 +50,7 @@ pub fn parse(comment: &str) -> Parsed {
     let text = match Marker::split(&comment) {
         Some((marker, before, after)) => {
             parsed.marker = Some(marker);
+            parsed.checkpoint.history = Marker::history_in(&comment);
             format!("{before}{after}")
         }
         None => comment.into_owned(),
@@ -82,11 +85,24 @@ pub fn parse_notes(markdown: &str) -> Delta {
     for extra in std::mem::take(&mut delta.extra) {
         if is_summary(&extra.heading) && !extra.body.is_empty() && delta.summary.is_none() {
             delta.summary = Some(extra.body);
+        } else if is_drop_heading(&extra.heading) {
+            read_items(&extra.body)
+                .iter()
+                .for_each(|words| delta.push_drop(words));
         } else {
             delta.extra.push(extra);
         }
     }
     delta
+}
+
+/// Reads markdown that has no headings as a list of items.
+pub fn read_items(markdown: &str) -> Vec<String> {
+    let mut holder = Checkpoint::default();
+    for block in blocks(markdown) {
+        read_block(&mut holder, Section::Context, markdown, &block);
+    }
+    holder.items(Section::Context).to_vec()
 }
 
 /// Reads one heading and the blocks under it, or the blocks before the first heading.
@@ -114,8 +130,8 @@ fn read_run(
     if heading.is_empty() || plain_words(&heading) == TITLE {
         parsed.titled |= !heading.is_empty();
         read_head(parsed, text, body);
-    } else if let Some((section, _)) =
-        parent.filter(|(_, above)| depth > above && !is_summary(&heading))
+    } else if let Some((section, _)) = parent
+        .filter(|(_, above)| depth > above && !is_summary(&heading) && !is_drop_heading(&heading))
     {
         read_group(&mut parsed.checkpoint, section, &heading, text, body);
         return parent;

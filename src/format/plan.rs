@@ -3,6 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::state::front_matter;
+use crate::model::progress::PLAN;
 use crate::text::{clip_words, one_line};
 
 /// How many boxes are shown on each side of where the plan stands.
@@ -41,7 +42,7 @@ pub fn describe(path: &str, markdown: &str) -> String {
         .chain(ticked)
         .chain(open)
         .map(|(mark, text)| format!("\n- {mark}{}", clip_words(&one_line(text), 200)));
-    format!("Plan: {path}{tally}{}", lines.collect::<String>())
+    format!("{PLAN}: {path}{tally}{}", lines.collect::<String>())
 }
 
 /// Whether `line` gives a top-level key its whole value.

@@ -1,14 +1,23 @@
 //! Joins the claim fold, which reads only markers, to the text of the comments.
 
+use super::folded::unfold;
 use super::parse;
 use crate::model::{Account, Checkpoint, Comment, Post, Thread};
 
-/// Folds an issue's comments, oldest first.
-pub fn fold(comments: Vec<Comment>, is_trusted: impl Fn(&Account) -> bool) -> Thread {
+/// Reads an issue's comments, oldest first.
+pub fn thread_of(comments: Vec<Comment>, is_trusted: impl Fn(&Account) -> bool) -> Thread {
     let mut thread = Thread::default();
-    for comment in comments {
+    for mut comment in comments {
         let trusted = comment.author.as_ref().is_some_and(&is_trusted);
+        let unfolded = unfold(&comment.body).map(|(text, _)| text);
+        let is_folded = unfolded.is_some();
+        comment.body = unfolded.unwrap_or(comment.body);
         thread.push(comment, trusted, |text| parse(text).is_checkpoint());
+        thread
+            .posts
+            .last_mut()
+            .into_iter()
+            .for_each(|post| post.is_folded = is_folded);
     }
     thread
 }

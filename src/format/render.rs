@@ -4,7 +4,7 @@ use handlebars::Handlebars;
 use serde_json::{Value, json};
 
 use super::fit::{MAX_COMMENT, shed};
-use super::{escape, parse};
+use super::{escape, folded, parse};
 use crate::model::{Checkpoint, Event, Marker, Section};
 use crate::text::one_line;
 
@@ -38,12 +38,17 @@ impl Templates {
         let mut fitted = checkpoint.clone();
         let text = loop {
             let text = Self::whole(&fitted, issue, Some(marker));
-            if text.len() <= MAX_COMMENT || !shed(&mut fitted, text.len() - MAX_COMMENT) {
+            let excess = (text.len() + folded::ROOM).saturating_sub(MAX_COMMENT);
+            if excess == 0 || !shed(&mut fitted, excess) {
                 break text;
             }
+            fitted.trim_history();
         };
         let own = self.comment.as_deref().map(|template| {
-            let own = marker.seal(&fill(template, &variables(&fitted, issue))?);
+            let own = marker.seal_checkpoint(
+                &fill(template, &variables(&fitted, issue))?,
+                &fitted.history,
+            );
             check_override(&own, &text).map(|()| own)
         });
         Rendered {
@@ -57,7 +62,7 @@ impl Templates {
         let text =
             fill(COMMENT, &variables(checkpoint, issue)).expect("the built-in template is valid");
         match marker {
-            Some(marker) => marker.seal(&text),
+            Some(marker) => marker.seal_checkpoint(&text, &checkpoint.history),
             None => text,
         }
     }
@@ -72,6 +77,11 @@ impl Templates {
         });
         prefer(own, text, "issue.hbs")
     }
+}
+
+/// Whether `paragraph` is the one with which we explain a new issue.
+pub(super) fn is_about_text(paragraph: &str) -> bool {
+    paragraph == ISSUE.trim()
 }
 
 /// Whether `text` starts as our checkpoints do, and stops before their end.
@@ -198,7 +208,12 @@ fn body(checkpoint: &Checkpoint, section: Section) -> String {
     if section.is_code() && !part.items.is_empty() {
         paragraphs.push(escape::fenced(&part.items.join("\n")));
     } else if !part.items.is_empty() {
-        let items: Vec<_> = part.items.iter().map(|text| item(section, text)).collect();
+        let items: Vec<_> = part
+            .items
+            .iter()
+            .enumerate()
+            .map(|(index, text)| item(text, section == Section::Active && index == 0))
+            .collect();
         paragraphs.push(items.join("\n"));
     }
     if part.omitted > 0 {
@@ -221,14 +236,14 @@ fn body(checkpoint: &Checkpoint, section: Section) -> String {
     paragraphs.join("\n\n")
 }
 
-/// In a list of issues, the number that leads an item is ours, and stays a link.
-fn item(section: Section, text: &str) -> String {
+/// Only the issue's own number stays a link. Any other would leave a mark on that issue's page.
+fn item(text: &str, is_own_issue: bool) -> String {
     let escaped = escape::item(text);
     match escaped
         .strip_prefix("- `` #")
         .and_then(|rest| rest.split_once(" ``"))
     {
-        Some((number, title)) if !section.is_notes() && number.parse::<u64>().is_ok() => {
+        Some((number, title)) if is_own_issue && number.parse::<u64>().is_ok() => {
             format!("- #{number}{title}")
         }
         _ => escaped,
@@ -321,7 +336,7 @@ mod tests {
         ### Decisions
         - Redis: expiry comes free
 
-        <!-- ckpt-issue:v1 id=ckpt_a3f9b2c1 n=7 session=auth-service sum=957653eba2e1 -->
+        <!-- ckpt-issue:v1 id=ckpt_a3f9b2c1 n=7 session=auth-service written=1798185600:7476f60a sum=957653eba2e1 -->
         ");
         assert_eq!(parse(&rendered(&second).text).checkpoint, second);
     }

@@ -21,7 +21,7 @@ const NAMED: usize = 5;
 const CHECKED: usize = 100;
 
 /// Where HEAD is, seen from the recorded commit.
-enum History {
+enum Movement {
     Same,
     /// This clone does not have the recorded commit.
     Unknown,
@@ -71,12 +71,12 @@ impl Workspace {
             None if then.remark.as_deref() == Some(UNBORN) => {
                 self.whole_history(redactor, deadline)?
             }
-            None => History::Same,
+            None => Movement::Same,
         };
         out.extend(describe(&history, base.as_deref(), then.branch.as_deref()));
 
         let mut missing = self.not_here(then, deadline)?;
-        if !missing.is_empty() && matches!(history, History::Moved { .. }) {
+        if !missing.is_empty() && matches!(history, Movement::Moved { .. }) {
             let base = base.or_else(|| self.empty_tree(deadline));
             let committed = self.committed_since(&base.unwrap_or_default(), &missing, deadline)?;
             missing.retain(|path| !committed.iter().any(|other| overlap(path, other)));
@@ -96,9 +96,9 @@ impl Workspace {
         base: &str,
         redactor: &Redactor,
         deadline: Deadline,
-    ) -> Result<History> {
+    ) -> Result<Movement> {
         match self.resolve("HEAD", deadline) {
-            Some(head) if head.starts_with(base) => return Ok(History::Same),
+            Some(head) if head.starts_with(base) => return Ok(Movement::Same),
             _ => {}
         }
         let both = format!("{base}^{{commit}}...HEAD");
@@ -106,22 +106,22 @@ impl Workspace {
         let log = self.newest(&format!("{base}^{{commit}}..HEAD"))?;
         let counts = counts.answer(deadline)?.unwrap_or_default();
         let Some((lost, gained)) = counts.split_once('\t') else {
-            return Ok(History::Unknown);
+            return Ok(Movement::Unknown);
         };
-        Ok(History::Moved {
+        Ok(Movement::Moved {
             gained: gained.parse().unwrap_or(0),
             lost: lost.parse().unwrap_or(0),
             newest: subjects(&log.text(deadline)?, redactor),
         })
     }
 
-    fn whole_history(&self, redactor: &Redactor, deadline: Deadline) -> Result<History> {
+    fn whole_history(&self, redactor: &Redactor, deadline: Deadline) -> Result<Movement> {
         if self.resolve("HEAD", deadline).is_none() {
-            return Ok(History::Same);
+            return Ok(Movement::Same);
         }
         let total = self.read(&["rev-list", "--count", "HEAD", "--"])?;
         let log = self.newest("HEAD")?;
-        Ok(History::Moved {
+        Ok(Movement::Moved {
             gained: total.text(deadline)?.trim().parse().unwrap_or(0),
             lost: 0,
             newest: subjects(&log.text(deadline)?, redactor),
@@ -177,11 +177,11 @@ impl Workspace {
     }
 }
 
-fn describe(history: &History, base: Option<&str>, branch: Option<&str>) -> Option<String> {
+fn describe(history: &Movement, base: Option<&str>, branch: Option<&str>) -> Option<String> {
     let base = base.unwrap_or_default();
     let sentence = match *history {
-        History::Same => return None,
-        History::Unknown => match branch {
+        Movement::Same => return None,
+        Movement::Unknown => match branch {
             Some(branch) => format!(
                 "this clone lacks commit {base}: fetch branch {branch}, \
                  or push it from where the checkpoint was saved"
@@ -191,7 +191,7 @@ fn describe(history: &History, base: Option<&str>, branch: Option<&str>) -> Opti
                  from where the checkpoint was saved, then fetch"
             ),
         },
-        History::Moved {
+        Movement::Moved {
             gained,
             lost,
             ref newest,

@@ -71,5 +71,5 @@ pub fn thread(comments: &[(&str, String)]) -> Thread {
         url: None,
     };
     let comments = comments.iter().enumerate().map(comment).collect();
-    crate::format::fold(comments, |author| author.as_str() != "stranger")
+    crate::format::thread_of(comments, |author| author.as_str() != "stranger")
 }

@@ -5,9 +5,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, Extra, Merge, Part, Section, SessionId, Snapshot, Time, progress};
+use super::{
+    Checkpoint, Comment, Extra, Merge, MissedDrop, Note, Part, Section, SessionId, Snapshot,
+    TextKey, Time, drops, progress,
+};
 use crate::text::{clip, one_line, unify_line_ends};
 
 /// What the user gave to one save.
@@ -17,6 +21,12 @@ pub struct Delta {
     pub sections: BTreeMap<Section, Vec<String>>,
     /// Sections to empty before the new items go in.
     pub clear: Vec<Section>,
+    /// The labels of the lines of progress to remove.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clear_progress: Vec<String>,
+    /// Words, each of which name a note or a comment that is no longer true.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drops: Vec<String>,
     /// Each replaces the section of the same heading, or is added.
     pub extra: Vec<Extra>,
     pub clear_extra: bool,
@@ -34,6 +44,20 @@ impl Delta {
         }
     }
 
+    pub fn push_drop(&mut self, words: &str) {
+        self.drops.extend(
+            Some(unify_line_ends(words.trim()).into_owned()).filter(|words| !words.is_empty()),
+        );
+    }
+
+    /// Whether the first release can deliver it.
+    pub fn fits_format_1(&self) -> bool {
+        self.drops.is_empty()
+            && self.clear_progress.is_empty()
+            && !self.sections.contains_key(&Section::Rules)
+            && !self.clear.contains(&Section::Rules)
+    }
+
     pub fn items(&self, section: Section) -> &[String] {
         self.sections.get(&section).map_or(&[], Vec::as_slice)
     }
@@ -44,6 +68,8 @@ impl Delta {
             self.sections.entry(section).or_default().extend(items);
         }
         self.clear.extend(other.clear);
+        self.clear_progress.extend(other.clear_progress);
+        self.drops.extend(other.drops);
         self.extra.extend(other.extra);
         self.clear_extra |= other.clear_extra;
         self.title = self.title.take().or(other.title);
@@ -64,7 +90,7 @@ impl Delta {
         delta
     }
 
-    /// Returns the items of `other`'s growing sections that `known` lacks, as a delta.
+    /// Returns the items of `other`'s growing sections that `known` lacks and has not dropped.
     pub fn missing(known: &Checkpoint, other: &Checkpoint) -> Self {
         let mut delta = Self::default();
         for section in Section::notes().filter(|section| section.grows()) {
@@ -75,12 +101,10 @@ impl Delta {
                     item
                 }
             };
-            let known: HashSet<_> = known.items(section).iter().map(|item| key(item)).collect();
-            for item in other
-                .items(section)
-                .iter()
-                .filter(|item| !known.contains(key(item)))
-            {
+            let keys: HashSet<_> = known.items(section).iter().map(|item| key(item)).collect();
+            for item in other.items(section).iter().filter(|item| {
+                !keys.contains(key(item)) && !known.has_dropped(&Note::of(section, item), other)
+            }) {
                 delta.push(section, item);
             }
         }
@@ -100,6 +124,7 @@ impl Delta {
         let items = self.sections.values_mut().flatten();
         items
             .chain(extra)
+            .chain(&mut self.drops)
             .chain(&mut self.title)
             .chain(&mut self.summary)
     }
@@ -117,18 +142,45 @@ pub struct Observation {
     /// The starts of the paths that saves write in the work tree. A change there is not news.
     #[serde(default)]
     pub own_paths: Vec<String>,
+    /// The paths in the save's notes that exist.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<TextKey>,
+    /// Whether the user shares the trace. If not, one that was shared before is not carried along.
+    #[serde(default)]
+    pub shares_trace: bool,
 }
 
-/// Returns the checkpoint after `delta`, and whether the notes or git have
-/// anything new. The lists of issues are the caller's to fill.
+/// What a save comes to.
+#[derive(Debug)]
+pub struct Applied {
+    /// Its lists of issues are the caller's to fill.
+    pub checkpoint: Checkpoint,
+    /// Whether the notes or git have anything new.
+    pub has_news: bool,
+    pub missed_drops: Vec<MissedDrop>,
+}
+
+/// Applies `delta`. `comments` are people's comments, which it may drop too.
 pub fn apply(
     previous: Option<&Checkpoint>,
+    comments: &[Comment],
     delta: &Delta,
     seen: &Observation,
-) -> (Checkpoint, bool) {
+) -> Applied {
     let nothing = Checkpoint::default();
     let before = previous.unwrap_or(&nothing);
+    let mut found = drops::find(before, comments, delta, seen.time.instant());
+    found.notes.extend(
+        before
+            .notes()
+            .filter(|note| is_cleared(note, delta))
+            .map(|note| note.key()),
+    );
     let mut next = before.clone();
+    next.history.written = before.dates();
+    next.history.dismissed = found.comments;
+    next.drop_notes(&found.notes);
+
     observe(&mut next, seen);
     for section in Section::notes() {
         next.edit(section, |part| {
@@ -138,10 +190,57 @@ pub fn apply(
             merge(section, part, delta.items(section), before.time);
         });
     }
+    next.extra
+        .retain(|extra| seen.shares_trace || !extra.is_automatic());
     merge_extra(&mut next.extra, delta);
-    let is_new = previous.is_none() || !same_content(before, &next, &seen.own_paths);
+    let has_news = previous.is_none()
+        || !next.history.dismissed.is_empty()
+        || !same_content(before, &next, &seen.own_paths);
     progress::measure(&mut next, before, delta, seen);
-    (next, is_new)
+    date_new_notes(&mut next, delta, seen);
+    Applied {
+        checkpoint: next,
+        has_news,
+        missed_drops: found.missed,
+    }
+}
+
+fn is_cleared(note: &Note<'_>, delta: &Delta) -> bool {
+    let has_label = |label: &String| progress::value(note.text, label).is_some();
+    match note.section {
+        Some(section) => {
+            delta.clear.contains(&section)
+                || (section == Section::Progress && delta.clear_progress.iter().any(has_label))
+        }
+        None => delta.clear_extra,
+    }
+}
+
+/// Dates the notes that `delta` gave. Those that were carried over have their dates already.
+fn date_new_notes(next: &mut Checkpoint, delta: &Delta, seen: &Observation) {
+    let mut given = Checkpoint::default();
+    given.extra.clone_from(&delta.extra);
+    for (&section, items) in &delta.sections {
+        given.set(section, Part::of(items.clone()));
+    }
+    let unknown = next
+        .notes()
+        .map(|note| note.key())
+        .filter(|key| !next.history.written.contains_key(key));
+    let keys: Vec<_> = unknown
+        .chain(given.notes().map(|note| note.key()))
+        .collect();
+    for key in keys {
+        // It must be newer than a dropped copy, even within one second or by a slow clock.
+        let dropped = next.history.dropped_as_of(key);
+        let least = dropped.and_then(|time| time.checked_add(SignedDuration::from_secs(1)).ok());
+        let now = seen.time.instant();
+        next.history
+            .written
+            .insert(key, least.map_or(now, |least| least.max(now)));
+    }
+    next.history.files.extend(&seen.files);
+    next.trim_history();
 }
 
 fn observe(checkpoint: &mut Checkpoint, seen: &Observation) {

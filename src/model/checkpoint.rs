@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Section, Snapshot, Time, Totals};
+use super::{History, Section, Snapshot, Time, Totals, plain_words};
 
 /// The content of one section.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -44,9 +44,34 @@ impl Extra {
     pub fn is_automatic(&self) -> bool {
         self.heading == Self::AUTOMATIC
     }
+
+    /// Whether it ranks with the rules.
+    pub fn is_binding(&self) -> bool {
+        plain_words(&self.heading)
+            .split(' ')
+            .any(|word| matches!(word, "constraint" | "constraints"))
+    }
+
+    /// Returns each item's text and its source. An item is a line that is not indented, and the
+    /// blank or indented lines after it.
+    pub fn items(&self) -> impl Iterator<Item = (&str, &str)> {
+        let mut rest = self.body.as_str();
+        std::iter::from_fn(move || {
+            let mut starts = rest.match_indices('\n').map(|(at, _)| at + 1);
+            let next = starts.find(|&at| rest[at..].starts_with(|c: char| !c.is_whitespace()));
+            let source;
+            (source, rest) = rest.split_at(next.unwrap_or(rest.len()));
+            let text = source.trim();
+            let text = ["- ", "* "]
+                .iter()
+                .find_map(|bullet| text.strip_prefix(bullet))
+                .unwrap_or(text);
+            (!source.is_empty()).then_some((text, source))
+        })
+    }
 }
 
-/// The visible content of a checkpoint comment. A hand-written one may lack any of it.
+/// The content of a checkpoint comment. A hand-written one may lack any of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Checkpoint {
     pub session: String,
@@ -57,6 +82,7 @@ pub struct Checkpoint {
     parts: BTreeMap<Section, Part>,
     pub totals: Totals,
     pub extra: Vec<Extra>,
+    pub history: History,
 }
 
 impl Checkpoint {

@@ -1,9 +1,48 @@
-//! Says in a few words how one checkpoint differs from the one before.
+//! Says how one checkpoint differs from the one before.
 
 use std::collections::HashSet;
 
-use super::{Checkpoint, Section, progress};
+use super::{Checkpoint, Merge, Note, Section, progress};
 use crate::text::{clip, count, one_line};
+
+/// The notes that one checkpoint has and the other lacks.
+#[derive(Debug)]
+pub struct NoteChanges<'a> {
+    pub added: Vec<Note<'a>>,
+    /// Without those that were replaced in the ordinary way, or that only did not fit.
+    pub dropped: Vec<Note<'a>>,
+}
+
+impl<'a> NoteChanges<'a> {
+    pub fn between(before: Option<&'a Checkpoint>, after: &'a Checkpoint) -> Self {
+        let texts = |checkpoint: &'a Checkpoint| -> HashSet<_> {
+            checkpoint
+                .notes()
+                .map(|note| (note.heading, note.text))
+                .collect()
+        };
+        let (old, new) = (before.map(texts).unwrap_or_default(), texts(after));
+        let added = after
+            .notes()
+            .filter(|note| !old.contains(&(note.heading, note.text)));
+        let dropped = before.into_iter().flat_map(|before| {
+            // A person who deletes a line on the web leaves no record of a drop.
+            let is_deleted = |note: &Note<'_>| {
+                note.section.is_none_or(|section| {
+                    section.merge() == Merge::Add && after.part(section).omitted == 0
+                })
+            };
+            let gone = before
+                .notes()
+                .filter(|note| !new.contains(&(note.heading, note.text)));
+            gone.filter(move |note| after.has_dropped(note, before) || is_deleted(note))
+        });
+        Self {
+            added: added.collect(),
+            dropped: dropped.collect(),
+        }
+    }
+}
 
 /// Returns one phrase for each change, the next step first.
 pub fn changes(before: Option<&Checkpoint>, after: &Checkpoint) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{IssueId, IssueRef};
+use super::{IssueId, IssueRef, TextKey};
 
 /// A login name. Trackers ignore its letter case, so it is kept in lowercase.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -134,6 +134,10 @@ pub struct Comment {
 }
 
 impl Comment {
+    pub fn key(&self) -> TextKey {
+        TextKey::new("comment", &self.id.0)
+    }
+
     pub fn cursor(&self) -> Cursor {
         Cursor {
             id: self.id.clone(),

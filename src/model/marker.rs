@@ -1,6 +1,6 @@
 //! The hidden line that ends each comment of ours.
 //!
-//! It carries what the claim protocol needs and nothing that a person would
+//! It carries what the claim protocol needs, and the notes' history: nothing that a person would
 //! want to edit. Readers skip fields that they do not know, so a later version
 //! can add some.
 
@@ -9,7 +9,7 @@ use std::fmt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::{Account, CheckpointId, IssueId, SessionId};
+use super::{Account, CheckpointId, History, IssueId, SessionId};
 use crate::text::digest;
 
 const PREFIX: &str = "<!-- ckpt-issue:v";
@@ -111,7 +111,19 @@ impl Marker {
 
     /// Returns `text` with this marker below it, and a checksum that shows later edits.
     pub fn seal(&self, text: &str) -> String {
-        format!("{text}\n\n{self} {} -->", checksum(text))
+        self.seal_checkpoint(text, &History::default())
+    }
+
+    /// The same for a checkpoint, whose history goes in the marker's line too.
+    pub fn seal_checkpoint(&self, text: &str, history: &History) -> String {
+        format!("{text}\n\n{self}{history} {} -->", checksum(text))
+    }
+
+    /// Returns the history that a sealed comment holds.
+    pub fn history_in(comment: &str) -> History {
+        let line = Self::split(comment)
+            .map(|(_, before, after)| &comment[before.len()..comment.len() - after.len()]);
+        History::parse(line.unwrap_or_default())
     }
 
     /// Whether a sealed comment's text is no longer what was posted.
@@ -126,7 +138,11 @@ impl Marker {
     }
 
     fn parse(line: &str) -> Option<Self> {
-        let fields = line.trim_end().strip_prefix(PREFIX)?.strip_suffix("-->")?;
+        let (fields, rest) = line.trim_end().strip_prefix(PREFIX)?.split_once("-->")?;
+        // A folded checkpoint has the end of its fold there.
+        if !rest.is_empty() && !rest.ends_with('>') {
+            return None;
+        }
         let flag = |name| fields.split(' ').any(|field| field == name);
         let field = |name: &str| {
             let value = fields
@@ -210,7 +226,8 @@ impl fmt::Display for Marker {
     }
 }
 
-fn checksum(text: &str) -> String {
+/// Returns the marker's field that shows whether `text` has been edited.
+pub fn checksum(text: &str) -> String {
     format!("sum={}", digest(text.trim()))
 }
 

@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Account, Comment, Holder, IssueId, Place};
+use super::{Account, Comment, Holder, IssueId, MissedDrop, Place};
 use crate::error::Error;
-use crate::text::{clip, count};
+use crate::text::{clip, count, one_line};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Notice {
@@ -46,7 +46,18 @@ pub enum Notice {
     Masked(usize),
     /// How the notes could be more useful.
     Advice(String),
-    /// A person's comment that the new checkpoint follows, and `recall` will no longer quote.
+    /// A drop removed nothing. If the save is queued, it is tried again at delivery.
+    MissedDrop {
+        missed: MissedDrop,
+        is_queued: bool,
+    },
+    /// The notes no longer fit a restore. These are the oldest, each after its age.
+    NotesOutgrown(Vec<String>),
+    /// A folded comment, at this address, has lost one end of its fold.
+    HalfFolded(String),
+    /// How a person changed the checkpoint that the new one follows.
+    PassedOverEdit(Vec<String>),
+    /// A person's comment that the new checkpoint follows, and that the session has not heard.
     PassedOver(Comment),
     /// The holder will not see our takeover, as we have no write access.
     UnheardTakeover {
@@ -87,6 +98,7 @@ impl Notice {
         match self {
             Self::UnsavedNotes(_) => "unsaved notes",
             Self::PassedOver(_) => "comment",
+            Self::PassedOverEdit(_) => "edit",
             Self::NothingToLint(_) => "note",
             _ => "warning",
         }
@@ -110,6 +122,7 @@ impl Notice {
             Self::IgnoredSetting { .. }
                 | Self::BrokenTemplate(_)
                 | Self::SkippedFile(_)
+                | Self::HalfFolded(_)
                 | Self::ChoreFailed(_)
                 | Self::DamagedFile {
                     set_aside: None,
@@ -162,6 +175,39 @@ impl fmt::Display for Notice {
                 author.as_ref().map_or("someone", Account::as_str),
                 clip(body.trim(), 2_000).replace('\n', "\n  > ")
             ),
+            Self::MissedDrop { missed, is_queued } => {
+                let words = clip(&one_line(&missed.words), 100).into_owned();
+                let yet = if *is_queued {
+                    " yet; it is tried again at delivery"
+                } else {
+                    ""
+                };
+                match missed.matches.len() {
+                    0 => write!(
+                        f,
+                        "no note or comment has the words `{words}`, so nothing was dropped{yet}; `ckpt-issue recall --full` shows them all"
+                    ),
+                    number => write!(
+                        f,
+                        "{number} items have the words `{words}`, so none was dropped{yet}; drop one by more of its words:{}",
+                        listed(&missed.matches)
+                    ),
+                }
+            }
+            Self::NotesOutgrown(oldest) => write!(
+                f,
+                "the notes no longer fit a restore; remove what is no longer true with `--drop WORDS`, and keep a standing order with `--rule`. The oldest are:{}",
+                listed(oldest)
+            ),
+            Self::HalfFolded(url) => write!(
+                f,
+                "the comment {url} has lost one end of its fold; its notes were read whole. Undo that edit, or remove both of its `details` tags"
+            ),
+            Self::PassedOverEdit(changes) => write!(
+                f,
+                "someone changed the checkpoint before this one:{}",
+                listed(changes)
+            ),
             Self::UnheardTakeover { me, holder } => write!(
                 f,
                 "{me} has no write access, so {holder} will not see this takeover unless it \
@@ -182,6 +228,17 @@ impl fmt::Display for Notice {
             }
         }
     }
+}
+
+/// Returns the first few of `items`, each on a line of its own.
+fn listed(items: &[String]) -> String {
+    const MOST: usize = 8;
+    let lines = items
+        .iter()
+        .take(MOST)
+        .map(|item| format!("\n  - {}", clip(&one_line(item), 200)));
+    let more = (items.len() > MOST).then(|| format!("\n  and {} more", items.len() - MOST));
+    lines.chain(more).collect()
 }
 
 impl OptionalStep {

@@ -6,6 +6,7 @@ use super::{Checkpoint, Delta, Observation, Section};
 
 pub const CURRENT: &str = "Current";
 pub const PHASE: &str = "Phase";
+pub const PLAN: &str = "Plan";
 pub const TDD: &str = "TDD";
 const STEPS: &str = "Steps completed";
 const LINES: &str = "Lines";
@@ -51,6 +52,14 @@ pub(super) fn measure(
     delta: &Delta,
     seen: &Observation,
 ) {
+    let is_reported = !delta.items(Section::Progress).is_empty()
+        || next
+            .items(Section::Progress)
+            .iter()
+            .any(|item| !is_measured(item));
+    if !is_reported && !delta.clear_progress.is_empty() {
+        next.set(Section::Progress, super::Part::default());
+    }
     if next.items(Section::Progress).is_empty() {
         return;
     }

@@ -1,6 +1,6 @@
 //! A checkpoint as an agent reads it back: what it holds, and how far to believe it.
 
-use super::{Checkpoint, CheckpointId, Claim, Comment, IssueRef};
+use super::{Checkpoint, CheckpointId, Claim, Comment, IssueRef, MissedDrop};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum RecallSource {
@@ -21,6 +21,14 @@ impl RecallSource {
     }
 }
 
+/// What people wrote in an issue's body, as blocks of markdown.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Ticket {
+    /// Boxes to tick, and lists of criteria.
+    pub checklist: Vec<String>,
+    pub rest: Vec<String>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Recalled {
     pub issue: IssueRef,
@@ -29,7 +37,9 @@ pub struct Recalled {
     pub url: Option<String>,
     pub title: String,
     pub summary: Option<String>,
-    /// Whether the title and summary are by a trusted author.
+    /// Empty unless the author is trusted.
+    pub ticket: Ticket,
+    /// Whether the issue is by a trusted author.
     pub is_trusted: bool,
     pub is_open: bool,
     pub claim: Option<Claim>,
@@ -47,7 +57,11 @@ pub struct Recalled {
     pub refusal: Option<String>,
     /// How many checkpoints came after this one.
     pub newer: usize,
-    /// Trusted people's later comments.
+    /// The paths in the notes that are not in the work tree any more.
+    pub gone: Vec<String>,
+    /// The drops of the last save from the outbox that named nothing, or too much.
+    pub missed_drops: Vec<MissedDrop>,
+    /// Trusted people's comments that have not been dropped.
     pub comments: Vec<Comment>,
     /// How many later comments are by others.
     pub untrusted: usize,
@@ -56,6 +70,11 @@ pub struct Recalled {
 }
 
 impl Recalled {
+    /// Whether a trusted person wrote `text`, the title or the summary.
+    pub fn trusts(&self, text: &str) -> bool {
+        self.is_trusted || self.checkpoint.history.vouches_for(text)
+    }
+
     pub fn empty(issue: IssueRef, name: String, id: CheckpointId) -> Self {
         Self {
             issue,
@@ -63,6 +82,9 @@ impl Recalled {
             url: None,
             title: String::new(),
             summary: None,
+            ticket: Ticket::default(),
+            gone: Vec::new(),
+            missed_drops: Vec::new(),
             is_trusted: true,
             is_open: true,
             claim: None,

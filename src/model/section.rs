@@ -13,6 +13,7 @@ pub enum Section {
     Changes,
     Next,
     Context,
+    Rules,
     Decisions,
     Failed,
     Blocked,
@@ -54,7 +55,7 @@ const DATED: u8 = 2;
 const CODE: u8 = 4;
 
 #[rustfmt::skip]
-const ROWS: [Row; 14] = {
+const ROWS: [Row; 15] = {
     use {Merge::*, Section::*};
     const fn row(section: Section, key: &'static str, heading: &'static str, merge: Merge, traits: u8, aliases: &'static [&'static str]) -> Row {
         Row { section, key, heading, aliases, merge, traits }
@@ -67,6 +68,7 @@ const ROWS: [Row; 14] = {
         row(Changes,   "changes",   "Uncommitted changes", Observe,  ALWAYS | CODE,  &[]),
         row(Next,      "next",      "Next steps",          Replace,  ALWAYS | DATED, &["next step"]),
         row(Context,   "context",   "Key context",         Add,      ALWAYS,         &["notes"]),
+        row(Rules,     "rules",     "Rules",               Add,      0,              &["rule", "standing orders"]),
         row(Decisions, "decisions", "Decisions",           Add,      0,              &["decision"]),
         row(Failed,    "failed",    "Tried and failed",    Add,      0,              &["failed approaches"]),
         row(Blocked,   "blocked",   "Blocked",             Replace,  DATED,          &["blockers"]),
@@ -145,6 +147,11 @@ impl Section {
     pub fn grows(self) -> bool {
         matches!(self.merge(), Merge::Add | Merge::AddByKey) && !self.is_dated()
     }
+}
+
+/// Whether `heading` is the one under which a file of notes lists what to drop.
+pub fn is_drop_heading(heading: &str) -> bool {
+    plain_words(heading) == "no longer true"
 }
 
 /// Returns the words of a heading in lowercase, without punctuation, emphasis or emoji.

@@ -42,6 +42,8 @@ pub fn observed(minutes: u32) -> Observation {
         },
         lines: None,
         own_paths: Vec::new(),
+        files: Vec::new(),
+        shares_trace: false,
     }
 }
 
@@ -59,7 +61,11 @@ pub fn applied(
     delta: &Delta,
     seen: &Observation,
 ) -> Option<Checkpoint> {
-    let (next, is_new) = apply(previous, delta, seen);
+    let super::Applied {
+        checkpoint: next,
+        has_news: is_new,
+        ..
+    } = apply(previous, &[], delta, seen);
     is_new.then_some(next)
 }
 

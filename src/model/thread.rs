@@ -60,6 +60,8 @@ pub struct Post {
     pub comment: Comment,
     pub marker: Option<Marker>,
     pub standing: Standing,
+    /// Whether the tracker has it folded. `comment` is the text inside the fold.
+    pub is_folded: bool,
 }
 
 impl Post {
@@ -127,6 +129,7 @@ impl Thread {
             comment,
             marker,
             standing,
+            is_folded: false,
         });
     }
 
@@ -295,8 +298,8 @@ impl Thread {
             .collect()
     }
 
-    /// Returns the last post from which a new fold gives the same holder, newest
-    /// checkpoint, missed checkpoints and unanswered talk.
+    /// Returns a late post from which a new fold gives the same holder, missed checkpoints and
+    /// unanswered talk, and the same two newest checkpoints.
     pub fn restart_index(&self) -> Option<usize> {
         let unanswered = self.unanswered();
         let first_talk = unanswered
@@ -307,9 +310,26 @@ impl Thread {
             .missed_indices()
             .first()
             .map_or(end, |first| end.min(first + 1));
-        self.posts[..end]
-            .iter()
-            .rposition(|post| post.is_checkpoint() && post.marker.is_some())
+        let last_before = |end: usize| {
+            self.posts[..end]
+                .iter()
+                .rposition(|post| post.is_checkpoint() && post.marker.is_some())
+        };
+        last_before(last_before(end)?)
+    }
+
+    /// Removes from `comments` those that a checkpoint has dropped.
+    pub fn remove_dismissed(&self, comments: &mut Vec<Comment>) {
+        let counts = |post: &&Post| {
+            post.is_checkpoint() || (post.standing == Standing::Void && self.was_overtaken(post))
+        };
+        for post in self.posts.iter().rev().filter(counts) {
+            if comments.is_empty() {
+                return;
+            }
+            let dismissed = Marker::history_in(&post.comment.body).dismissed;
+            comments.retain(|comment| dismissed.is_empty() || !dismissed.contains(&comment.key()));
+        }
     }
 }
 
@@ -363,7 +383,7 @@ mod tests {
     }
 
     fn fold(comments: impl IntoIterator<Item = Comment>) -> Thread {
-        crate::format::fold(comments.into_iter().collect(), |author| {
+        crate::format::thread_of(comments.into_iter().collect(), |author| {
             author.as_str() != "stranger"
         })
     }

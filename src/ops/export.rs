@@ -23,7 +23,7 @@ pub fn render(project: &Project, recalled: &Recalled, format: Option<StateFormat
     let task = recalled
         .summary
         .as_deref()
-        .filter(|_| recalled.is_trusted)
+        .filter(|summary| recalled.trusts(summary))
         .unwrap_or_default();
     format.write(&State {
         checkpoint: &recalled.checkpoint,

@@ -82,7 +82,7 @@ impl ListedIssue {
             .newest()
             .map(|post| Reader::new(services).posted(post));
         let caution = if *is_trusted { "" } else { "(untrusted) " };
-        let title = escape::read_line(&issue.title);
+        let title = escape::read_title(&issue.title);
         Self {
             issue: issue.at.id.clone(),
             url: issue.url.clone(),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::recall::find_issue;
 use super::{Outcome, Project};
 use crate::engine::Reader;
-use crate::model::{Account, CheckpointId, Section, Time, changes};
+use crate::model::{Account, CheckpointId, Note, NoteChanges, Section, Standing, Time, changes};
 
 #[derive(Debug, Serialize)]
 pub struct LoggedCheckpoint {
@@ -18,6 +18,24 @@ pub struct LoggedCheckpoint {
     pub next: Vec<String>,
     /// How it differs from the one before.
     pub changed: Vec<String>,
+    pub added: Vec<LoggedNote>,
+    pub dropped: Vec<LoggedNote>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LoggedNote {
+    /// Its key, `other` under a person's own heading, or `comment`.
+    pub section: &'static str,
+    pub text: String,
+}
+
+impl From<Note<'_>> for LoggedNote {
+    fn from(note: Note<'_>) -> Self {
+        Self {
+            section: note.section.map_or("other", Section::key),
+            text: note.text.to_owned(),
+        }
+    }
 }
 
 impl Project {
@@ -28,8 +46,26 @@ impl Project {
             let reader = Reader::new(&services);
             let views = self.waiting(|| reader.history(&find_issue(self, &services, id)?))?;
             let (mut log, mut before) = (Vec::new(), None);
-            for post in views.iter().flat_map(|view| view.thread.checkpoints()) {
+            let posts = || views.iter().flat_map(|view| &view.thread.posts);
+            for post in posts().filter(|post| post.is_checkpoint()) {
                 let checkpoint = reader.posted(post);
+                let NoteChanges { added, dropped } =
+                    NoteChanges::between(before.as_ref(), &checkpoint);
+                let mut dropped: Vec<_> = dropped.into_iter().map(LoggedNote::from).collect();
+                for key in &checkpoint.history.dismissed {
+                    let comment = posts()
+                        .find(|post| post.standing == Standing::Talk && post.comment.key() == *key);
+                    dropped.extend(comment.map(|post| {
+                        LoggedNote {
+                            section: "comment",
+                            text: self
+                                .redactor()
+                                .mask(post.comment.body.trim())
+                                .text
+                                .into_owned(),
+                        }
+                    }));
+                }
                 log.push(LoggedCheckpoint {
                     checkpoint: post.id(),
                     time: checkpoint.time,
@@ -39,6 +75,8 @@ impl Project {
                     automatic: post.is_automatic(),
                     next: checkpoint.items(Section::Next).to_vec(),
                     changed: changes(before.as_ref(), &checkpoint),
+                    added: added.into_iter().map(LoggedNote::from).collect(),
+                    dropped,
                 });
                 before = Some(checkpoint);
             }

@@ -16,6 +16,7 @@ mod init;
 mod lint;
 mod list;
 mod log;
+mod news;
 mod notes;
 mod project;
 mod recall;
@@ -34,7 +35,7 @@ pub use identity::VARIABLE as SESSION_VARIABLE;
 pub use init::{InitInput, InitReport};
 pub use lint::LintInput;
 pub use list::ListedIssue;
-pub use log::LoggedCheckpoint;
+pub use log::{LoggedCheckpoint, LoggedNote};
 pub use notes::{Notes, TextFile};
 #[cfg(test)]
 pub use project::Effects;

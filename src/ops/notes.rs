@@ -6,8 +6,18 @@ use super::Project;
 use crate::error::{Error, Kind, Result};
 use crate::format::state::StateFormat;
 use crate::format::{body, parse_notes, plan};
-use crate::model::{Delta, Notice, Section, progress};
+use crate::model::{Delta, Notice, Section, plain_words, progress};
 use crate::text::MAX_INPUT;
+
+/// Each is compared with every note.
+const MAX_DROPS: usize = 100;
+/// The lines of progress, by the names of their flags.
+const PROGRESS_FLAGS: [(&str, &str); 4] = [
+    ("current", progress::CURRENT),
+    ("phase", progress::PHASE),
+    ("plan", progress::PLAN),
+    ("tdd-phase", progress::TDD),
+];
 
 #[derive(Debug, Clone, Default)]
 pub struct Notes {
@@ -19,6 +29,8 @@ pub struct Notes {
     pub tdd_phase: Option<String>,
     /// The names of sections to empty first.
     pub clear: Vec<String>,
+    /// Words that name what is no longer true.
+    pub drops: Vec<String>,
     pub title: Option<String>,
     pub summary: Option<String>,
     /// More notes, as markdown, YAML or JSON.
@@ -51,8 +63,19 @@ impl Notes {
         for name in &self.clear {
             clear(&mut delta, name)?;
         }
+        self.drops.iter().for_each(|words| delta.push_drop(words));
         if let Some(file) = &self.from {
             delta.extend(read_notes(project, file)?);
+        }
+        if delta.drops.len() > MAX_DROPS {
+            return Err(Error::new(
+                Kind::Usage,
+                format!(
+                    "the save has {} drops, and one takes at most {MAX_DROPS}",
+                    delta.drops.len()
+                ),
+                "spread them over several saves, or empty a section with `--clear SECTION`",
+            ));
         }
         // The body takes only the start of a very long summary.
         if let Some(summary) = delta.summary.clone()
@@ -98,11 +121,21 @@ impl Notes {
 }
 
 fn clear(delta: &mut Delta, name: &str) -> Result<()> {
+    if let Some((_, label)) = PROGRESS_FLAGS
+        .iter()
+        .find(|(flag, _)| plain_words(flag) == plain_words(name))
+    {
+        delta.clear_progress.push((*label).to_owned());
+        return Ok(());
+    }
     match Section::named(name).filter(|section| section.is_notes()) {
         Some(section) => delta.clear.push(section),
         None if name.eq_ignore_ascii_case("other") => delta.clear_extra = true,
         None => {
-            let known: Vec<_> = Section::notes().map(Section::key).collect();
+            let known: Vec<_> = Section::notes()
+                .map(Section::key)
+                .chain(PROGRESS_FLAGS.map(|(flag, _)| flag))
+                .collect();
             return Err(Error::new(
                 Kind::Usage,
                 format!("`{name}` is not a section of notes"),

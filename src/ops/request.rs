@@ -6,7 +6,7 @@ use super::Project;
 use crate::error::Result;
 use crate::model::{
     CheckpointId, Delta, Event, Notice, Observation, OptionalStep, Section, SessionId, Snapshot,
-    Time,
+    TextKey, Time, paths,
 };
 use crate::store::{Given, Request};
 
@@ -40,6 +40,7 @@ impl Project {
                 seen.lines = self.workspace.line_counts(deadline);
             }
             seen.own_paths = own_paths(self, exports);
+            seen.files = existing_files(self, &delta);
         } else {
             seen.git.branch = self.workspace.branch();
         }
@@ -66,8 +67,25 @@ impl Project {
             git: Snapshot::default(),
             lines: None,
             own_paths: Vec::new(),
+            files: Vec::new(),
+            shares_trace: self.config().is_ok_and(|config| config.share_transcript),
         }
     }
+}
+
+/// Returns the paths in the notes that exist, so that a recall can tell when one has gone.
+fn existing_files(project: &Project, delta: &Delta) -> Vec<TextKey> {
+    const MOST: usize = 500;
+    let texts = delta
+        .sections
+        .values()
+        .flatten()
+        .chain(delta.extra.iter().map(|extra| &extra.body));
+    let named = texts.flat_map(|text| paths::named_in(text)).take(MOST);
+    named
+        .filter(|path| project.workspace.root().join(path).exists())
+        .map(TextKey::of_path)
+        .collect()
 }
 
 /// Returns the prefixes, as `git status` prints them, of the paths that saves write.

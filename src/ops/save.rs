@@ -4,16 +4,18 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Notes, Outcome, Project, commit, export, traces};
+use super::{Notes, Outcome, Project, commit, export, news, traces};
 use crate::engine::{Delivery, Outbox, Saved, Services, keep_as_given};
 use crate::error::{Error, Kind, Result};
-use crate::format::recall::{Budget, estimate_tokens};
+use crate::format::recall::{Budget, estimate_tokens, outgrown};
 use crate::format::{Templates, resume_command};
 use crate::lint::{Levels, advice};
 use crate::model::{
-    CheckpointId, Delta, Event, IssueArg, IssueId, Notice, Recalled, Section, SessionId, apply,
+    CheckpointId, Delta, Event, Extra, IssueArg, IssueId, Notice, Recalled, Section, SessionId,
+    apply,
 };
 use crate::store::{Given, Request};
+use crate::text::one_line;
 use crate::tracker::storable_id;
 
 #[derive(Debug, Clone)]
@@ -139,6 +141,9 @@ fn try_save(
         (project.waiting(|| outbox.finish(staged))?, Ok(None))
     };
     advise(&services, &saved, secrets + more_secrets, input);
+    project
+        .notices
+        .extend(news::at_save(&project.store, session, &saved));
     Ok(report(project, &services, session, saved, commit, input))
 }
 
@@ -230,7 +235,18 @@ fn as_markdown(project: &Project, session: &SessionId, mut delta: Delta) -> Stri
         delta.push(Section::Context, &text);
     }
     project.redactor().mask_all(&mut delta);
-    let (checkpoint, _) = apply(None, &delta, &project.bare_observation(session));
+    let mut checkpoint = apply(None, &[], &delta, &project.bare_observation(session)).checkpoint;
+    if !delta.drops.is_empty() {
+        let items: Vec<_> = delta
+            .drops
+            .iter()
+            .map(|words| format!("- {}", one_line(words)))
+            .collect();
+        checkpoint.extra.push(Extra {
+            heading: "No longer true".to_owned(),
+            body: items.join("\n"),
+        });
+    }
     let comment = Templates::whole(&checkpoint, "", None);
     comment[comment.find("### ").unwrap_or(0)..].to_owned()
 }
@@ -249,8 +265,16 @@ fn advise(services: &Services<'_>, saved: &Saved, secrets: usize, input: &SaveIn
         let steps = recalled.checkpoint.items(Section::Next);
         let lines = advice(steps, recalled.summary.as_deref(), &levels);
         notices.extend(lines.into_iter().map(Notice::Advice));
+        notices.extend(outgrown(recalled, services.clock.now()).map(Notice::NotesOutgrown));
     }
-    notices.extend(saved.passed_over.iter().cloned().map(Notice::PassedOver));
+    let missed = saved
+        .recalled
+        .iter()
+        .flat_map(|recalled| recalled.missed_drops.clone());
+    notices.extend(missed.map(|missed| Notice::MissedDrop {
+        missed,
+        is_queued: true,
+    }));
 }
 
 /// Writes the exports, and sums the save up. `commit` is the hash, if a commit was made.

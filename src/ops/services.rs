@@ -28,7 +28,14 @@ impl Project {
 
     /// Returns services for other settings, such as those that `init` has yet to write.
     pub(super) fn services_with<'a>(&'a self, config: &'a Config) -> Services<'a> {
-        let deadline = self.deadline();
+        self.services_until(config, self.deadline())
+    }
+
+    pub(super) fn services_until<'a>(
+        &'a self,
+        config: &'a Config,
+        deadline: Deadline,
+    ) -> Services<'a> {
         let workspace = Arc::clone(&self.workspace);
         let origin = move || workspace.origin_url();
         let locator = Arc::new(Locator::new(config, origin, self.is_offline(), deadline));

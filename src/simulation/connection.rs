@@ -133,6 +133,15 @@ impl Tracker for Connection {
         self.publish(what, move |server| server.add_comment(&id, &me, &body))
     }
 
+    fn edit_comment(&self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
+        (self.before_request)();
+        let (id, comment, body) = (id.clone(), comment.clone(), body.to_owned());
+        self.world
+            .write(format!("edit {} on {id}", comment.0), move |server| {
+                server.edit_comment(&id, &comment, &body)
+            })
+    }
+
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {
         (self.before_request)();
         let (id, comment) = (id.clone(), comment.clone());

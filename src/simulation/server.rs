@@ -196,6 +196,15 @@ impl FakeServer {
         Ok(comment)
     }
 
+    pub fn edit_comment(&mut self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
+        let index = self.index(id)?;
+        let edited = self.comments[index]
+            .iter_mut()
+            .filter(|other| other.value.id == *comment);
+        edited.for_each(|edited| edited.value.body = body.to_owned());
+        Ok(())
+    }
+
     pub fn delete_comment(&mut self, id: &IssueId, comment: &CommentId) -> Result<()> {
         let index = self.index(id)?;
         self.comments[index].retain(|other| other.value.id != *comment);

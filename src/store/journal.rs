@@ -49,6 +49,11 @@ impl Store {
 impl Journal<'_> {
     /// Appends a checkpoint, and brings the copy of the issue's own text up to date.
     pub fn record(&self, issue: &Issue, is_trusted: bool, checkpoint: &str) -> Result<()> {
+        self.record_issue(issue, is_trusted)?;
+        self.layers[0].add_comment(&self.id, checkpoint).map(drop)
+    }
+
+    pub fn record_issue(&self, issue: &Issue, is_trusted: bool) -> Result<()> {
         self.store.prepare()?;
         let journal = &self.layers[0];
         let (title, body) = (issue.title.clone(), issue.body.clone());
@@ -90,7 +95,7 @@ impl Journal<'_> {
             }
             Err(error) => return Err(error),
         }
-        journal.add_comment(&self.id, checkpoint).map(drop)
+        Ok(())
     }
 
     /// Returns the copy of the issue, and whether its author is trusted.

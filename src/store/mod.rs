@@ -7,6 +7,7 @@
 
 mod activity;
 mod entry;
+mod heard;
 mod journal;
 mod live;
 mod merge;
@@ -25,6 +26,7 @@ use serde_json::value::RawValue;
 
 pub use activity::{Activity, HookFailure};
 pub use entry::{Attempt, Draft, Entry, Given, Problem, Request, Target};
+pub use heard::Heard;
 pub use live::{LiveSessions, Liveness};
 pub use records::{Bookmark, DraftState, Position, Written};
 

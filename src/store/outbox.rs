@@ -59,7 +59,12 @@ impl Store {
         };
         let path = format!("outbox/{name}");
         // A release that knows only format 1 would ignore `given`, and deliver to the wrong issue.
-        let format = if entry.given.is_some() { 2 } else { 1 };
+        // It would also ignore drops, and take rules for damage.
+        let format = if entry.given.is_none() && entry.delta.fits_format_1() {
+            1
+        } else {
+            2
+        };
         let written = self.write_as(format, &path, entry, Durability::Durable);
         if written.is_err() && entry.file.is_none() {
             // The file may exist without being flushed. Remove it, so that the user is not told

@@ -40,6 +40,7 @@ impl Store {
         }
         for (folder, age) in [
             ("cache/bookmarks", KEEP_COPIES),
+            ("cache/heard", KEEP_SESSIONS),
             ("cache/receipts", DAY),
             ("sessions", KEEP_SESSIONS),
             ("traces", KEEP_SESSIONS),

@@ -44,8 +44,12 @@ pub struct Written {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Bookmark {
+    /// The first release's `start` is not used, as that release kept no `talk`.
+    #[serde(rename = "start_2")]
     pub start: Option<Position>,
     pub written: Vec<Written>,
+    /// The trusted people's comments that stood at the last read, masked.
+    pub talk: Vec<Comment>,
 }
 
 /// Returns a file name for a session, whatever characters its id has.
@@ -137,12 +141,12 @@ impl Store {
         self.cache(&account_file(place), account);
     }
 
-    fn cached<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
+    pub(super) fn cached<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
         self.read(name).ok().flatten()
     }
 
     /// A cache that cannot be written costs only time, and must not fail a recall.
-    fn cache<T: Serialize>(&self, name: &str, value: &T) {
+    pub(super) fn cache<T: Serialize>(&self, name: &str, value: &T) {
         if !self.would_litter() {
             let _ = self.write(name, value, Durability::Cache);
         }

@@ -56,6 +56,16 @@ pub fn clip_words(text: &str, most: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", kept.trim_end()))
 }
 
+/// Like [`clip`], but cuts between words unless that loses over half of the room.
+pub fn clip_at_word(text: &str, most: usize) -> Cow<'_, str> {
+    let at_word = clip_words(text, most);
+    if at_word.chars().count() * 2 < most {
+        clip(text, most)
+    } else {
+        at_word
+    }
+}
+
 /// Shortens `text` to at most `most` characters, keeping its start and a shorter piece of
 /// its end. Where a space is near, it cuts there.
 pub fn clip_middle(text: &str, most: usize) -> Cow<'_, str> {

@@ -5,7 +5,7 @@ mod display;
 pub mod pasted;
 
 pub use decode::{MAX_INPUT, decode, unify_line_ends};
-pub use display::{age, clip, clip_middle, clip_words, count, one_line, printable};
+pub use display::{age, clip, clip_at_word, clip_middle, clip_words, count, one_line, printable};
 
 /// Returns twelve hex digits that stand for `text`, the same in every release.
 pub fn digest(text: &str) -> String {

@@ -88,6 +88,10 @@ impl Tracker for CachedTracker {
         self.inner.add_comment(id, body)
     }
 
+    fn edit_comment(&self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
+        self.inner.edit_comment(id, comment, body)
+    }
+
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {
         self.inner.delete_comment(id, comment)
     }

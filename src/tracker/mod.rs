@@ -78,6 +78,9 @@ pub trait Tracker: Send + Sync {
     /// Appends a comment, which sorts after every comment that exists by then.
     fn add_comment(&self, id: &IssueId, body: &str) -> Result<Comment>;
 
+    /// Replaces the text of a comment of ours. It keeps its place, and its time of creation.
+    fn edit_comment(&self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()>;
+
     /// Removes a comment of ours. One that is already gone is no error.
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()>;
 }

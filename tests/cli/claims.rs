@@ -223,7 +223,7 @@ fn list_and_log_are_plain_in_a_pipe() {
     assert_eq!(
         rig.repo.run(&["log"]).ok().stdout,
         format!(
-            "{}\tjust now\tauth-service\tnext: Ship; decisions +1; 1 new commit\n{}\tjust now\tauth-service\tnext: Fix the lexer\n",
+            "{}\tjust now\tauth-service\tnext: Ship; decisions +1; 1 new commit\t+ next: Ship; + decisions: a: b\n{}\tjust now\tauth-service\tnext: Fix the lexer\t+ next: Fix the lexer\n",
             text(&second, "checkpoint"),
             text(&first, "checkpoint")
         )

@@ -64,7 +64,7 @@ fn a_teammate_steers_by_commenting(#[values(GitHub, GitLab)] backend: Backend) {
     rig.repo
         .run(&["recall"])
         .ok()
-        .says("Comments since:\n- teammate, just now:\n  > Use Postgres.\n  > Not Redis.");
+        .says("Comments:\n- teammate, just now:\n  > Use Postgres.\n  > Not Redis.");
     assert_eq!(
         rig.repo.json(&["recall"])["comments"][0]["author"],
         TEAMMATE
@@ -77,7 +77,10 @@ fn a_teammate_steers_by_commenting(#[values(GitHub, GitLab)] backend: Backend) {
     );
     // An agent that saves without recalling hears of it too, once.
     rig.repo.run(&["save", "b"]).ok().says("Use Postgres.");
-    rig.repo.run(&["recall"]).ok().never_says("Use Postgres.");
+    rig.repo
+        .run(&["save", "c"])
+        .ok()
+        .never_says("Use Postgres.");
 }
 
 #[rstest]

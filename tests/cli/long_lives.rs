@@ -64,7 +64,7 @@ fn a_transferred_issue_is_followed_if_its_new_home_is_allowed(
         other
             .comments(number)
             .iter()
-            .filter(|comment| comment.body.starts_with("RESUME"))
+            .filter(|comment| comment.body.contains("RESUME"))
             .count(),
         3
     );

@@ -28,7 +28,6 @@ fn a_released_issue_has_nothing_to_caution_about(#[values(Local, GitHub)] backen
         assert_eq!(field(&recalled, key), &Value::Null, "{key}");
     }
     assert_eq!(field(&recalled["checkpoint"], "automatic"), false);
-    assert_eq!(field(&recalled["checkpoint"], "written"), &json!({}));
 }
 
 #[rstest]
@@ -134,7 +133,7 @@ fn a_hooks_checkpoint_is_automatic() {
 }
 
 #[test]
-fn a_section_that_was_carried_over_has_the_time_when_it_was_written() {
+fn a_note_that_was_carried_over_has_the_time_when_it_was_written() {
     let repo = Sandbox::new();
     let saved = repo.save(&["a", "--blocked", "b: why", "--done", "c"]);
     for file in repo.files(format!(".git/ckpt-issue/issues/{}", text(&saved, "issue"))) {
@@ -150,8 +149,8 @@ fn a_section_that_was_carried_over_has_the_time_when_it_was_written() {
     let then = repo.checkpoint(&saved)["time"].take();
     assert!(then.as_str().unwrap().starts_with("2021"));
     repo.save(&["--done", "d"]);
-    assert_eq!(
-        field(&repo.checkpoint(&saved), "written"),
-        &json!({"next": then, "blocked": then})
-    );
+    let written = repo.checkpoint(&saved)["written"].take();
+    let then = json!([then.as_str().unwrap().replace("+00:00", "Z")]);
+    assert_eq!([&written["next"], &written["blocked"]], [&then, &then]);
+    assert_ne!(written["done"], then);
 }

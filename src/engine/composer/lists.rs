@@ -3,12 +3,13 @@
 use jiff::Timestamp;
 
 use super::Composer;
+use crate::engine::IssueView;
 use crate::error::Result;
 use crate::format::{body, escape};
 use crate::model::labels::IN_PROGRESS;
 use crate::model::{Checkpoint, Issue, Notice, OptionalStep, Part, Place, Query, Section, Session};
 use crate::redact::Redactor;
-use crate::text::{clip, one_line};
+use crate::text::{clip_at_word, one_line};
 
 const MAX_LISTED: usize = 20;
 
@@ -71,8 +72,23 @@ impl Composer<'_> {
 
     /// Writes each list that was fetched. One that was not stays as in the previous checkpoint.
     /// `own` goes first among the active issues.
-    pub fn fill_lists(&self, checkpoint: &mut Checkpoint, lists: &Lists, own: &Issue) {
-        let line = |issue: &Issue| line(issue, self.redactor);
+    pub fn fill_lists(
+        &self,
+        checkpoint: &mut Checkpoint,
+        lists: &Lists,
+        own: &Issue,
+        view: &IssueView,
+    ) {
+        // A title that we post would count as our own words.
+        let is_shared = self.trackers.traits(&own.at.place).is_shared;
+        let line = |issue: &Issue| {
+            let is_trusted = !is_shared
+                || issue
+                    .author
+                    .as_ref()
+                    .is_some_and(|author| view.is_known_trusted(author));
+            line(issue, is_trusted, self.redactor)
+        };
         let others = |issues: &'_ Vec<Issue>| {
             issues
                 .iter()
@@ -92,17 +108,21 @@ impl Composer<'_> {
     }
 }
 
-fn line(issue: &Issue, redactor: &Redactor) -> String {
+fn line(issue: &Issue, has_title: bool, redactor: &Redactor) -> String {
     let sigil = if issue.at.id.number().is_some() {
         "#"
     } else {
         ""
     };
-    let title = escape::read_line(&one_line(&issue.title));
+    let title = if has_title {
+        escape::read_title(&one_line(&issue.title))
+    } else {
+        String::new()
+    };
     format!(
         "{sigil}{} {}",
         issue.at.id,
-        clip(&redactor.mask(&title).text, 120)
+        clip_at_word(&redactor.mask(&title).text, 120)
     )
     .trim_end()
     .to_owned()

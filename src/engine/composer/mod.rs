@@ -5,9 +5,10 @@ mod lists;
 pub use lists::Lists;
 
 use super::{IssueView, Reader, Services};
-use crate::format::{Templates, body, event_comment, parse};
+use crate::format::{Templates, body, escape, event_comment, parse};
 use crate::model::{
-    Checkpoint, Delta, Event, Issue, IssueChange, IssueRef, Marker, Notice, Notices, Section, apply,
+    Applied, Checkpoint, Delta, Event, Issue, IssueChange, IssueRef, Marker, Notice, Notices,
+    Section, apply,
 };
 use crate::redact::Redactor;
 use crate::store::Entry;
@@ -59,10 +60,24 @@ impl<'a> Composer<'a> {
         }
 
         let before = self.base(entry, view);
-        let (mut checkpoint, has_news) = apply(before.as_ref(), &entry.delta, &entry.seen);
+        let Applied {
+            mut checkpoint,
+            mut has_news,
+            missed_drops,
+        } = apply(before.as_ref(), view.talk(), &entry.delta, &entry.seen);
+        self.notices
+            .extend(missed_drops.into_iter().map(|missed| Notice::MissedDrop {
+                missed,
+                is_queued: false,
+            }));
         let mut issue = view.issue.clone();
-        issue.title = text_change(entry, &issue).title.unwrap_or(issue.title);
-        self.fill_lists(&mut checkpoint, lists, &issue);
+        let change = text_change(entry, &issue);
+        issue.title = change.title.unwrap_or(issue.title);
+        issue.body = change.body.unwrap_or(issue.body);
+        if !view.is_trusted {
+            has_news |= vouch(&mut checkpoint, &entry.delta, &issue);
+        }
+        self.fill_lists(&mut checkpoint, lists, &issue, view);
         let lists_more = !entry.created.is_empty()
             && before.is_some_and(|before| {
                 before.items(Section::Opened) != checkpoint.items(Section::Opened)
@@ -93,12 +108,30 @@ impl<'a> Composer<'a> {
             self.reader.newest(view),
             entry.seed.as_deref().map(|seed| parse(seed).checkpoint),
         ) {
-            (Some(newest), Some(seed)) => {
-                Some(apply(Some(&newest), &Delta::of(&seed), &entry.seen).0)
+            (Some(mut newest), Some(mut seed)) => {
+                seed.take_drops_of(&newest);
+                newest.take_drops_of(&seed);
+                let mut both = apply(Some(&newest), &[], &Delta::of(&seed), &entry.seen).checkpoint;
+                both.take_ages_of(&seed);
+                Some(both)
             }
             (newest, seed) => newest.or(seed),
         }
     }
+}
+
+/// Records which of an untrusted author's `issue` texts `delta` wrote. Returns whether that is news.
+fn vouch(checkpoint: &mut Checkpoint, delta: &Delta, issue: &Issue) -> bool {
+    let title = escape::read_title(&issue.title);
+    let summary = body::summary(&issue.body).unwrap_or_default();
+    let mut is_news = false;
+    for (given, text) in [(&delta.title, &title), (&delta.summary, &summary)] {
+        if given.is_some() && !checkpoint.history.vouches_for(text) {
+            checkpoint.history.vouch_for(text, &[&title, &summary]);
+            is_news = true;
+        }
+    }
+    is_news
 }
 
 /// Returns the entry's marker, with what its writer has read and whom it displaces.

@@ -210,7 +210,7 @@ impl<'a> Addresser<'a> {
             return Ok(());
         };
         if old.checkpoint.has_notes() {
-            let seed = Templates::whole(&old.checkpoint, &old.name, None);
+            let seed = Templates::whole(&old.checkpoint, &old.name, Some(&entry.marker()));
             entry.seed = Some(self.redactor.redact(seed)?);
         }
         // Copying an untrusted author's title or summary would post it under our account.

@@ -46,7 +46,7 @@ pub struct Outbox<'a> {
     trackers: &'a Trackers<'a>,
     locator: &'a Locator,
     config: &'a Config,
-    redactor: &'a Redactor,
+
     clock: &'a dyn Clock,
     notices: &'a Notices,
     deadline: Deadline,
@@ -65,7 +65,7 @@ impl<'a> Outbox<'a> {
             trackers: &services.trackers,
             locator: &services.locator,
             config: services.config,
-            redactor: services.redactor,
+
             clock: services.clock,
             notices: services.notices,
             deadline: services.deadline,

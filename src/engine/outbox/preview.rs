@@ -3,6 +3,7 @@
 use super::Outbox;
 use crate::engine::CommentRange;
 use crate::error::Result;
+use crate::model::Notice;
 use crate::store::{Entry, Request, Target};
 
 impl Outbox<'_> {
@@ -28,6 +29,13 @@ impl Outbox<'_> {
         };
         pending.push(entry.clone());
         let recalled = self.recaller.assemble(&at, view.as_ref(), &pending);
+        let missed = recalled
+            .iter()
+            .flat_map(|recalled| recalled.missed_drops.clone());
+        self.notices.extend(missed.map(|missed| Notice::MissedDrop {
+            missed,
+            is_queued: false,
+        }));
         let mut checkpoint = recalled
             .map(|recalled| recalled.checkpoint)
             .unwrap_or_default();
@@ -37,7 +45,7 @@ impl Outbox<'_> {
                 .composer
                 .lists(&at.place, &self.store.session(entry.session())?);
             self.composer
-                .fill_lists(&mut checkpoint, &lists, &view.issue);
+                .fill_lists(&mut checkpoint, &lists, &view.issue, view);
         }
         let at = view.as_ref().map_or(&at, |view| &view.issue.at);
         Ok(self.composer.render(&checkpoint, at, &entry.marker()).text)

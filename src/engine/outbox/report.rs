@@ -1,5 +1,7 @@
 //! Says what became of a save.
 
+use std::collections::HashSet;
+
 use serde::{Serialize, Serializer};
 
 use super::Outbox;
@@ -7,7 +9,7 @@ use super::deliver::Attempts;
 use crate::engine::CommentRange;
 use crate::engine::publisher::Delivered;
 use crate::error::{Error, Kind, Result};
-use crate::model::{CheckpointId, Comment, IssueRef, Recalled};
+use crate::model::{Checkpoint, CheckpointId, Comment, IssueRef, Marker, Post, Recalled};
 use crate::store::Entry;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,8 +39,10 @@ pub struct Saved {
     pub issue: IssueRef,
     /// What `recall` would now print, if the issue has a checkpoint.
     pub recalled: Option<Recalled>,
-    /// People's comments that this checkpoint comes after, and `recall` will no longer quote.
+    /// People's comments since the last written checkpoint.
     pub passed_over: Vec<Comment>,
+    /// The checkpoint before this one, if a person wrote or edited it.
+    pub edited: Option<Checkpoint>,
 }
 
 impl Outbox<'_> {
@@ -78,6 +82,7 @@ impl Outbox<'_> {
             issue,
             recalled,
             passed_over: Vec::new(),
+            edited: None,
         })
     }
 
@@ -89,20 +94,29 @@ impl Outbox<'_> {
             (true, false) => Delivery::Local,
             (true, true) => Delivery::Posted,
         };
-        let mut passed_over = if *changed {
+        let answered = if *changed {
             view.thread.answered_by(*id)
         } else {
             Vec::new()
         };
-        for comment in &mut passed_over {
-            self.redactor.mask_all(&mut comment.body);
-        }
+        let answered: HashSet<_> = answered.iter().map(|comment| &comment.id).collect();
+        let is_answered = |comment: &&Comment| answered.contains(&comment.id);
+        let passed_over = view.talk().iter().filter(is_answered).cloned().collect();
+        let mut earlier = view
+            .thread
+            .checkpoints()
+            .rev()
+            .skip_while(|post| post.id() != *id);
+        let is_edited =
+            |post: &&Post| post.marker.is_none() || Marker::shows_edit(&post.comment.body);
+        let edited = earlier.nth(usize::from(*changed)).filter(is_edited);
         Saved {
             id: *id,
             delivery,
             issue: at.clone(),
             recalled: self.recaller.assemble(at, Some(view), &[]),
             passed_over,
+            edited: edited.map(|post| self.reader.whole(view, post)),
         }
     }
 
@@ -127,6 +141,7 @@ impl Outbox<'_> {
                 issue: at,
                 recalled,
                 passed_over: Vec::new(),
+                edited: None,
             });
         };
         if !changed {

@@ -48,12 +48,12 @@ impl Publisher<'_> {
         });
         entry.continues = Some(at.clone());
         let base = self.composer.base(entry, full);
-        let seed = base.map(|base| Templates::whole(&base, at.id.as_str(), None));
+        let seed = base.map(|base| Templates::whole(&base, at.id.as_str(), Some(&entry.marker())));
         entry.seed = seed.map(|seed| self.redactor.redact(seed)).transpose()?;
         // Copying an untrusted author's title or summary would post it under our account.
         if full.is_trusted {
             entry.heading = self.redactor.redact(Heading {
-                title: Some(escape::read_line(&full.issue.title)),
+                title: Some(escape::read_title(&full.issue.title)),
                 summary: body::summary(&full.issue.body),
             })?;
         }
@@ -94,13 +94,18 @@ impl Publisher<'_> {
         self.edit(&mut view.issue, &change)
     }
 
-    /// Returns the notes that reached `full` after its checkpoint was copied into `entry.seed`.
+    /// Returns the notes and drops that reached `full` after its checkpoint was copied into `entry.seed`.
     fn left_behind(&self, entry: &Entry, full: &IssueView) -> Delta {
         let seed = entry.seed.as_deref().map(|seed| parse(seed).checkpoint);
-        Delta::missing(
-            &seed.unwrap_or_default(),
-            &self.reader.newest(full).unwrap_or_default(),
-        )
+        let (seed, newest) = (
+            seed.unwrap_or_default(),
+            self.reader.newest(full).unwrap_or_default(),
+        );
+        let dropped = seed.notes().filter(|note| newest.has_dropped(note, &seed));
+        Delta {
+            drops: dropped.map(|note| note.text.to_owned()).collect(),
+            ..Delta::missing(&seed, &newest)
+        }
     }
 
     /// Posts on the continuation any notes that reached `full` just before its pointer.
@@ -119,6 +124,9 @@ impl Publisher<'_> {
                 items.retain(|item| !known.items(section).contains(item));
                 !items.is_empty()
             });
+            delta
+                .drops
+                .retain(|text| known.notes().any(|note| note.text == text));
         }
         if delta.is_empty() {
             return Ok(());

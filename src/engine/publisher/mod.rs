@@ -6,12 +6,14 @@
 mod confirm;
 mod continuation;
 mod follow_up;
+mod timeline;
 
 use self::confirm::lagging;
 use super::composer::{Composed, Composer, Lists, text_change};
 use super::opener::{Opened, Opener};
 use super::unanswered::over_by;
 use super::{CommentRange, IssueView, Reader, Services};
+use crate::config::Config;
 use crate::error::{Error, Kind, Result};
 use crate::model::{CheckpointId, Comment, Event, Notice, Notices, Post, Standing};
 use crate::redact::Redactor;
@@ -35,6 +37,7 @@ pub struct Publisher<'a> {
     reader: Reader<'a>,
     opener: Opener<'a>,
     composer: Composer<'a>,
+    config: &'a Config,
     store: &'a Store,
     trackers: &'a Trackers<'a>,
     locator: &'a Locator,
@@ -50,6 +53,7 @@ impl<'a> Publisher<'a> {
             reader: Reader::new(services),
             opener: Opener::new(services),
             composer: Composer::new(services),
+            config: services.config,
             store: services.store,
             trackers: &services.trackers,
             locator: &services.locator,
@@ -95,10 +99,21 @@ impl<'a> Publisher<'a> {
         // Edit the title and body in parallel with the comment only if we cannot lose a race for
         // the claim.
         let edit = text_change(entry, &issue);
-        let (sent, edited) = parallel.join(
+        let is_checkpoint = entry.event.is_checkpoint();
+        let (sent, (edited, folded)) = parallel.join(
             || self.send(entry, &view, composed),
-            || is_safe && self.edit(&mut issue, &edit).is_ok(),
+            || {
+                parallel.join(
+                    || is_safe && self.edit(&mut issue, &edit).is_ok(),
+                    || is_checkpoint.then(|| self.fold_earlier(&view))?,
+                )
+            },
         );
+        let (at, folded) = (view.issue.at.clone(), folded.cloned());
+        let failed = |error| {
+            folded.iter().for_each(|newest| self.unfold(&at, newest));
+            error
+        };
         if edited {
             view.issue = issue;
         }
@@ -133,9 +148,9 @@ impl<'a> Publisher<'a> {
                 view = self
                     .confirm(entry, view)
                     .and_then(Result::ok)
-                    .ok_or(error)?
+                    .ok_or_else(|| failed(error))?
             }
-            Err(error) => return Err(error),
+            Err(error) => return Err(failed(error)),
         }
         self.conclude(entry, view, is_holder || is_new)
     }

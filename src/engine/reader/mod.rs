@@ -2,6 +2,7 @@
 
 mod notes;
 mod survey;
+mod talk;
 mod view;
 
 use std::collections::BTreeSet;
@@ -14,7 +15,8 @@ pub use view::IssueView;
 use super::Services;
 use crate::config::Config;
 use crate::error::{Error, Kind, Result};
-use crate::format::{fold, is_cut_short};
+use crate::format::folded::{FoldState, unfold};
+use crate::format::{is_cut_short, thread_of};
 use crate::model::{Account, Comment, Issue, IssueRef, Marker, Notice, Notices, Place};
 use crate::redact::Redactor;
 use crate::store::{Bookmark, Position, Store, Written};
@@ -182,7 +184,8 @@ impl<'a> Reader<'a> {
         let start = match range {
             CommentRange::Recent => stored.start.clone(),
             CommentRange::Whole => None,
-            CommentRange::From(start) => start.clone(),
+            // Without the stored bookmark, people's comments before the start are not known.
+            CommentRange::From(start) => start.clone().filter(|_| stored.start.is_some()),
         };
         if let Some(Position { cursor, .. }) = &start {
             let comments = tracker.comments(&at.id, Some(cursor))?;
@@ -242,14 +245,31 @@ impl<'a> Reader<'a> {
             .filter_map(|comment| comment.author.as_ref())
             .chain(&issue.author);
         let trusted = self.trusted(&issue.at.place, me.as_ref(), authors.collect())?;
+        for comment in &comments {
+            let is_trusted = comment
+                .author
+                .as_ref()
+                .is_some_and(|author| trusted.contains(author));
+            if is_trusted && matches!(unfold(&comment.body), Some((_, FoldState::Half))) {
+                self.notices.push(Notice::HalfFolded(
+                    comment.url.clone().unwrap_or_else(|| comment.id.0.clone()),
+                ));
+            }
+        }
+        let thread = thread_of(comments, |author| trusted.contains(author));
+        let talk = self.talk(&thread, &stored, start.as_ref());
         let view = IssueView {
             is_trusted: !traits.is_shared
                 || issue
                     .author
                     .as_ref()
                     .is_some_and(|author| trusted.contains(author)),
-            thread: fold(comments, |author| trusted.contains(author)),
-            bookmark: Bookmark { start, written },
+            thread,
+            bookmark: Bookmark {
+                start,
+                written,
+                talk,
+            },
             me,
             issue,
         };
@@ -289,8 +309,9 @@ impl<'a> Reader<'a> {
             count: view.issue.comments,
             time: self.clock.now(),
         });
-        let mut bookmark = view.bookmark.clone();
         view.thread.push(comment, true, |_| false);
+        view.thread.remove_dismissed(&mut view.bookmark.talk);
+        let mut bookmark = view.bookmark.clone();
         if self.trackers.traits(&view.issue.at.place).is_remote {
             bookmark.start = self.store.bookmark(&view.issue.at).start;
             self.store.set_bookmark(&view.issue.at, &bookmark);

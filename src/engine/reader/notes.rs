@@ -2,22 +2,19 @@
 
 use super::{IssueView, Reader};
 use crate::format::{body, checkpoint_of, parse, restore};
-use crate::model::{Checkpoint, Delta, IssueRef, Marker, Post};
+use crate::model::{Checkpoint, Marker, Post};
 
 impl Reader<'_> {
     /// Returns the checkpoint that the next save builds on.
     pub fn newest(&self, view: &IssueView) -> Option<Checkpoint> {
-        let counted = view
-            .thread
-            .newest()
-            .map(|post| self.whole(&view.issue.at, post));
+        let counted = view.thread.newest().map(|post| self.whole(view, post));
         let has_one = counted.is_some();
         let mut newest = counted.unwrap_or_default();
         self.add_missed_notes(&mut newest, view);
         (has_one || newest.has_notes()).then_some(newest)
     }
 
-    /// Adds to `newest` the notes of concurrent saves that its writer had not read.
+    /// Brings into `newest` what was added and dropped by concurrent saves that its writer had not read.
     pub fn add_missed_notes(&self, newest: &mut Checkpoint, view: &IssueView) {
         // A session that lost a race for the claim was told so, and takes its notes elsewhere.
         // Only those whose writers were told "saved" belong here.
@@ -32,11 +29,7 @@ impl Reader<'_> {
                 || post.marker.as_ref().is_some_and(is_opener)
         };
         for post in view.thread.missed().filter(was_acknowledged) {
-            for (section, items) in
-                Delta::missing(newest, &self.whole(&view.issue.at, post)).sections
-            {
-                newest.edit(section, |part| part.items.extend(items));
-            }
+            newest.merge(&self.whole(view, post));
         }
     }
 
@@ -48,16 +41,36 @@ impl Reader<'_> {
     }
 
     /// Returns a post's checkpoint, with what it left out put back if the journal has that.
-    pub fn whole(&self, at: &IssueRef, post: &Post) -> Checkpoint {
-        let posted = checkpoint_of(post);
-        let copy = posted
-            .is_shortened()
-            .then(|| self.store.journal(at, self.deadline).find(post.id()));
-        let mut whole = match copy.flatten() {
-            Some(copy) => restore(posted, &parse(&copy.body).checkpoint),
-            None => posted,
-        };
+    pub fn whole(&self, view: &IssueView, post: &Post) -> Checkpoint {
+        let mut whole = checkpoint_of(post);
+        if whole.history.is_empty() {
+            recover_history(&mut whole, view, post);
+        }
+        if whole.is_shortened() {
+            // Another clone's checkpoint leaves out the same old notes as our last one did.
+            let journal = self.store.journal(&view.issue.at, self.deadline);
+            if let Some(copy) = journal.find(post.id()).or_else(|| journal.newest()) {
+                whole = restore(whole, &parse(&copy.body).checkpoint);
+            }
+        }
         self.redactor.mask_all(&mut whole);
         whole
+    }
+}
+
+/// The first release keeps no history, nor does a person who writes a checkpoint by hand.
+fn recover_history(checkpoint: &mut Checkpoint, view: &IssueView, post: &Post) {
+    /// A note that is older than this many checkpoints is dated by the oldest of them.
+    const DEPTH: usize = 4;
+    let earlier = view
+        .thread
+        .checkpoints()
+        .rev()
+        .skip_while(|other| other.comment.id != post.comment.id);
+    for earlier in earlier.skip(1).take(DEPTH).map(checkpoint_of) {
+        checkpoint.take_history_of(&earlier);
+        if !earlier.history.is_empty() {
+            return;
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! An issue and its folded comments, as one read found them.
 
-use crate::model::{Account, CheckpointId, Holder, Issue, SessionId, Thread};
+use crate::model::{Account, CheckpointId, Comment, Holder, Issue, SessionId, Standing, Thread};
 use crate::store::{Bookmark, Position};
 
 /// The bookmark moves only when that skips at least this many more comments, so that few reads have
@@ -29,6 +29,25 @@ impl IssueView {
             thread: Thread::default(),
             bookmark: Bookmark::default(),
         }
+    }
+
+    /// Returns the trusted people's comments that have not been dropped, masked.
+    pub fn talk(&self) -> &[Comment] {
+        &self.bookmark.talk
+    }
+
+    /// Whether this read has shown `account` to be trusted. To ask about others would take a round trip.
+    pub fn is_known_trusted(&self, account: &Account) -> bool {
+        let trusted = self
+            .thread
+            .posts
+            .iter()
+            .filter(|post| post.standing != Standing::Untrusted);
+        let authors = trusted.map(|post| &post.comment.author);
+        let mut known = authors
+            .chain([&self.me])
+            .chain(self.is_trusted.then_some(&self.issue.author));
+        known.any(|known| known.as_ref() == Some(account))
     }
 
     pub fn is_held_by(&self, session: &SessionId) -> bool {
@@ -89,7 +108,7 @@ impl IssueView {
         });
         Bookmark {
             start: start.or_else(|| self.bookmark.start.clone()),
-            written: self.bookmark.written.clone(),
+            ..self.bookmark.clone()
         }
     }
 }

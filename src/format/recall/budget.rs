@@ -13,6 +13,8 @@ pub struct Budget {
 
 impl Budget {
     pub const DEFAULT: Self = Self::of(2_000);
+    /// What the notes can count on in a restore, where the trace needs some room too.
+    pub const RESTORED_NOTES: Self = Self::of(1_380);
     pub const FULL: Self = Self::of(usize::MAX);
 
     pub const fn of(tokens: usize) -> Self {
@@ -22,7 +24,7 @@ impl Budget {
         }
     }
 
-    fn holds(self, text: &str) -> bool {
+    pub(super) fn holds(self, text: &str) -> bool {
         text.len() <= self.bytes
             && (self.tokens >= text.len() || estimate_tokens(text) <= self.tokens)
     }
@@ -40,6 +42,8 @@ pub struct Block {
     pub worth: u8,
     /// Whether the first lines are the ones to drop, being the oldest.
     pub oldest_first: bool,
+    /// Whether its first line stays whatever the budget.
+    pub keeps_first: bool,
 }
 
 impl Block {
@@ -55,6 +59,7 @@ impl Block {
             lines,
             worth,
             oldest_first: false,
+            keeps_first: false,
         }
     }
 }
@@ -75,15 +80,22 @@ pub fn fit(head: &str, blocks: &[Block], budget: Budget, command: &str) -> Strin
     // No one line may crowd out all the others.
     let width = budget.tokens.min(budget.bytes / 4).max(80);
     let counts: Vec<_> = (0..order.len()).collect();
-    // The last line to go is the first next step, which stays whatever the budget.
     let dropped = counts.partition_point(|&dropped| !budget.holds(&without(dropped, width)));
-    without(dropped.min(order.len().saturating_sub(1)), width)
+    // With no line that always stays, the last to go does.
+    let has_fixed_line = blocks
+        .iter()
+        .any(|block| block.keeps_first && !block.lines.is_empty());
+    without(
+        dropped.min(order.len().saturating_sub(usize::from(!has_fixed_line))),
+        width,
+    )
 }
 
 /// Returns a block's index for each line, in the order of dropping.
 fn drop_order(blocks: &[Block]) -> Vec<usize> {
     let lines = blocks.iter().enumerate().flat_map(|(index, block)| {
-        (0..block.lines.len()).map(move |left| (block.worth, std::cmp::Reverse(left), index))
+        (usize::from(block.keeps_first)..block.lines.len())
+            .map(move |left| (block.worth, std::cmp::Reverse(left), index))
     });
     let mut lines: Vec<_> = lines.collect();
     lines.sort_unstable();

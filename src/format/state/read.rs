@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::schema::ListKey;
 use super::tree::{Node, Value};
 use super::{Fault, schema};
+use crate::format::read_items;
 use crate::model::{Delta, Extra, Section, progress};
 use crate::text::{clip_words, one_line, unify_line_ends};
 
@@ -28,6 +29,13 @@ pub fn notes(root: &Node) -> Result<(Delta, Vec<Warning>), Fault> {
         .flat_map(|node| items(node))
     {
         reader.extra(section)?;
+    }
+    for node in schema::DROPS
+        .iter()
+        .filter_map(|key| fields.get(key))
+        .flat_map(|node| items(node))
+    {
+        reader.delta.push_drop(&text(node)?);
     }
     reader.warnings.sort();
     Ok((reader.delta, reader.warnings))
@@ -152,6 +160,13 @@ impl StateReader {
     fn extra(&mut self, node: &Node) -> Result<(), Fault> {
         let values = self.record(node, &schema::SECTION_FIELDS)?;
         let (heading, body) = (one_line(&clean(&values[0])), clean(&values[1]));
+        // The first release wrote rules as a section of a person's own.
+        if Section::named(&heading) == Some(Section::Rules) {
+            read_items(&body)
+                .iter()
+                .for_each(|rule| self.delta.push(Section::Rules, rule));
+            return Ok(());
+        }
         if heading.is_empty() || Section::named(&heading).is_some() {
             let message = "a section needs a heading that is not one of the comment's own";
             return Err(Fault::new(

@@ -7,6 +7,8 @@ pub const HEADER: [&str; 3] = ["created", "session_id", "project"];
 pub const TASK: &str = "task";
 pub const PROGRESS: &str = "progress";
 pub const CURRENT: &str = "current";
+/// Two names for the list of what to drop, which is only read.
+pub const DROPS: [&str; 2] = ["no_longer_true", "drop"];
 /// The sections that people add under headings of their own.
 pub const SECTIONS: &str = "sections";
 pub const SECTION_FIELDS: [&str; 2] = ["heading", "body"];
@@ -36,6 +38,7 @@ pub const LISTS: &[ListKey] = &[
     list("context_files",  Section::Read,      &[]),
     list("key_context",    Section::Context,   &[]),
     list("failed",         Section::Failed,    &[]),
+    list("rules",          Section::Rules,     &[]),
 ];
 
 /// The lists under `progress`.
@@ -57,6 +60,7 @@ pub fn top_level() -> impl Iterator<Item = &'static str> + Clone {
     HEADER
         .into_iter()
         .chain([TASK, PROGRESS, SECTIONS])
+        .chain(DROPS)
         .chain(lists)
 }
 

@@ -15,6 +15,7 @@ mod restore;
 mod resume;
 mod save;
 mod state;
+mod steering;
 mod transcript;
 
 use jiff::Timestamp;
@@ -145,7 +146,10 @@ impl HookRun<'_> {
         let text = match moment {
             Moment::Start(reason) if is_main => self.start(reason),
             Moment::Step if is_main && self.is_restore_due() => Ok(self.restore(false)),
-            Moment::Step if is_main => Ok(self.remind()),
+            Moment::Step if is_main => {
+                let parts = [self.steer(), self.remind()].into_iter().flatten();
+                Ok(parts.reduce(|news, reminder| format!("{news}\n{reminder}")))
+            }
             Moment::BeforeRequest if self.is_restore_due() => Ok(self.restore_for_one_request()),
             Moment::BeforeCompaction => {
                 self.state.is_compacted |= !self.client.profile().has_event_after_compaction;

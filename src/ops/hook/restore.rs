@@ -13,7 +13,7 @@ use crate::format::recall::{
     Block, Briefing, Budget, RankedList, estimate_tokens, fit, fit_ranked,
 };
 use crate::model::{Recalled, Section, SessionId};
-use crate::ops::traces;
+use crate::ops::{news, traces};
 use crate::text::{count, printable};
 
 /// Leaves room within 2,000 tokens for our own lines, and for the estimate to be low.
@@ -98,7 +98,7 @@ impl HookRun<'_> {
             let room = if restore.awaits_summary {
                 TOKENS
             } else {
-                TOKENS - LOST_TOKENS / 2
+                Budget::RESTORED_NOTES.tokens
             };
             let notes = self.notes_part(&services, restore.recalled.as_ref(), room);
             parts.extend(notes.map(|notes| format!("{COMPACTED} {notes}")));
@@ -141,6 +141,7 @@ impl HookRun<'_> {
         let mut text = String::new();
         match recalled {
             Some(recalled) if notes(recalled).next().is_some() || recalled.summary.is_some() => {
+                news::mark_shown(self.store, &self.session, recalled);
                 let drift = self.drift(recalled);
                 let mut recalled = recalled.clone();
                 recalled

@@ -9,7 +9,7 @@ use crate::clients::trace::digest;
 use crate::error::Result;
 use crate::format::recall::fit_ranked;
 use crate::model::{Recalled, Section};
-use crate::ops::traces;
+use crate::ops::{news, traces};
 
 const RESUMED: &str = "This part of the saved state of your work is not in the context yet.";
 
@@ -18,6 +18,7 @@ impl HookRun<'_> {
     pub(super) fn resume(&mut self, reason: StartReason) -> Option<String> {
         let services = self.project.services_for_reading();
         let mut recalled = self.own_or_inherited(&services, reason)?;
+        news::mark_shown(self.store, &self.session, &recalled);
         let mut drift = self.drift(&recalled);
         let is_others = recalled.checkpoint.session != self.session.as_str();
         let lists = if self.is_new && is_others {
@@ -61,7 +62,13 @@ pub(super) fn notes(recalled: &Recalled) -> impl Iterator<Item = u64> {
             .map(move |item| digest((section.key(), item)))
     });
     let extra = checkpoint.extra.iter().map(|extra| digest(&extra.body));
-    items.chain(extra).chain(
+    let ticket = recalled
+        .ticket
+        .checklist
+        .iter()
+        .chain(&recalled.ticket.rest)
+        .map(digest);
+    items.chain(extra).chain(ticket).chain(
         recalled
             .comments
             .iter()
@@ -92,6 +99,9 @@ fn keep_new(recalled: &mut Recalled, held: &mut BTreeSet<u64>) -> bool {
     recalled
         .comments
         .retain(|comment| !held.contains(&digest(&comment.body)));
+    for lines in [&mut recalled.ticket.checklist, &mut recalled.ticket.rest] {
+        lines.retain(|line| !held.contains(&digest(line)));
+    }
     held.extend(all);
     notes(recalled).next().is_some()
 }

@@ -141,7 +141,7 @@ impl HookRun<'_> {
         }
         // This machine's copy decides, so that a save with nothing new costs no request.
         let known = copy_of(services, &self.session)?.map(|known| known.checkpoint);
-        Ok(apply(known.as_ref(), &request.delta, &request.seen).1)
+        Ok(apply(known.as_ref(), &[], &request.delta, &request.seen).has_news)
     }
 
     fn has_worked(&self, seen: &Observation) -> bool {

@@ -48,6 +48,8 @@ pub struct HookState {
     pub health: TranscriptHealth,
     /// After a delivery has timed out, the end-of-turn hook tries no other until this time.
     pub quiet_until: Option<Timestamp>,
+    /// When a hook last looked at the issue for news.
+    pub last_poll: Option<Timestamp>,
     /// A digest of the last failure that the user was told of, and when.
     pub last_notice: Option<(u64, Timestamp)>,
 }

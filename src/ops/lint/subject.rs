@@ -80,7 +80,7 @@ impl Subject {
         Ok(LintedIssue {
             outcome: SubjectReport {
                 name: issue.at.id.to_string(),
-                title: escape::read_line(&issue.title),
+                title: escape::read_title(&issue.title),
                 url: issue.url.clone(),
                 findings: facts.check(),
                 ..SubjectReport::default()

@@ -3,11 +3,11 @@
 mod report;
 
 use self::report::RecallReport;
-use super::{Outcome, Project, export, traces};
+use super::{Outcome, Project, export, news, traces};
 
 use crate::engine::{Reader, Recaller, Services, SessionView};
 use crate::error::{Error, Kind, Result};
-use crate::format::recall::{Briefing, Budget, RankedList, estimate_tokens, fit_ranked};
+use crate::format::recall::{Briefing, Budget, RankedList, fit_ranked};
 use crate::format::state::StateFormat;
 use crate::model::{
     CheckpointId, IssueRef, Notice, OptionalStep, Place, RecallSource, Recalled, Session, SessionId,
@@ -70,7 +70,7 @@ impl Project {
             .map_or(usize::MAX, |tokens| {
                 let left = budget
                     .tokens
-                    .saturating_sub(estimate_tokens(&briefing.text(budget)));
+                    .saturating_sub(briefing.cost_before_trace(budget));
                 (tokens / Budget::DEFAULT.tokens).min(left.max(budget.tokens / 10))
             });
         briefing.automatic = fit_ranked(&mut trace, share);
@@ -101,6 +101,13 @@ fn recall(project: &Project, input: &RecallInput) -> Result<(Recalled, Option<Se
     {
         let step = OptionalStep::RememberIssue(recalled.name.clone());
         project.notices.push(Notice::StepFailed(step, error));
+    }
+    if let Some(session) = session.as_ref().filter(|_| input.checkpoint.is_none()) {
+        // Reading another issue says nothing about what the session has heard of its own.
+        let own = SessionView::load(&project.store, session).and_then(|view| view.target());
+        if own.is_ok_and(|own| own.is_some_and(|own| own.address() == recalled.issue)) {
+            news::mark_shown(&project.store, session, &recalled);
+        }
     }
     Ok((recalled, session))
 }

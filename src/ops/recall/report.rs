@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use crate::clients::trace::LATER_REQUESTS;
 use crate::format::recall::{Briefing, Budget, RankedList};
-use crate::model::{Account, CheckpointId, Extra, IssueId, RecallSource, Recalled, Section, Time};
+use crate::model::{
+    Account, CheckpointId, Extra, IssueId, Note, RecallSource, Recalled, Section, Time,
+};
 use crate::ops::list::HolderReport;
 
 const FIRST_REQUEST: &str = "User's first request";
@@ -19,7 +21,11 @@ pub struct RecallReport {
     url: Option<String>,
     title: String,
     summary: Option<String>,
+    /// The rest of a trusted author's issue body, its checklists first.
+    ticket: Vec<String>,
     trusted: bool,
+    /// Whether a trusted person wrote the summary, whoever opened the issue.
+    summary_trusted: bool,
     open: bool,
     holder: Option<HolderReport>,
     source: &'static str,
@@ -30,6 +36,8 @@ pub struct RecallReport {
     newer: usize,
     edited: bool,
     drift: Vec<String>,
+    /// The paths in the notes that are not in the work tree any more.
+    gone: Vec<String>,
     automatic: Vec<AutomaticList>,
     comments: Vec<CommentReport>,
     ignored: usize,
@@ -62,8 +70,8 @@ struct CheckpointReport {
     #[serde(flatten)]
     sections: BTreeMap<Section, Vec<String>>,
     other: Vec<Extra>,
-    /// When each section was written, if that was before this checkpoint.
-    written: BTreeMap<Section, Time>,
+    /// When each item was written, for the sections of notes that have any.
+    written: BTreeMap<Section, Vec<Option<Timestamp>>>,
 }
 
 impl RecallReport {
@@ -81,7 +89,10 @@ impl RecallReport {
             url: recalled.url.clone(),
             title: recalled.title.clone(),
             summary: recalled.summary.clone(),
+            ticket: [&recalled.ticket.checklist[..], &recalled.ticket.rest].concat(),
+            gone: recalled.gone.clone(),
             trusted: recalled.is_trusted,
+            summary_trusted: recalled.trusts(recalled.summary.as_deref().unwrap_or_default()),
             open: recalled.is_open,
             // A recall reads only the recent comments, which may not show when the claim began.
             holder: recalled.claim.as_ref().map(|claim| HolderReport {
@@ -139,7 +150,23 @@ impl CheckpointReport {
             ..
         }: &Recalled,
     ) -> Self {
-        let written = |section| Some((section, checkpoint.part(section).since?));
+        let written = |section| {
+            let items = checkpoint.items(section);
+            let times = items
+                .iter()
+                .map(|item| checkpoint.written(&Note::of(section, item)));
+            (!items.is_empty()).then(|| (section, times.collect()))
+        };
+        // The first release listed rules among people's own sections.
+        let rules: Vec<_> = checkpoint
+            .items(Section::Rules)
+            .iter()
+            .map(|rule| format!("- {}", rule.replace('\n', "\n  ")))
+            .collect();
+        let rules = (!rules.is_empty()).then(|| Extra {
+            heading: Section::Rules.heading().to_owned(),
+            body: rules.join("\n"),
+        });
         Self {
             id: *id,
             session: checkpoint.session.clone(),
@@ -149,8 +176,8 @@ impl CheckpointReport {
             sections: Section::all()
                 .map(|section| (section, checkpoint.items(section).to_vec()))
                 .collect(),
-            other: checkpoint.extra.clone(),
-            written: Section::all().filter_map(written).collect(),
+            other: rules.into_iter().chain(checkpoint.extra.clone()).collect(),
+            written: Section::notes().filter_map(written).collect(),
         }
     }
 }

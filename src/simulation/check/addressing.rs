@@ -106,7 +106,7 @@ pub fn notes_for_a_new_issue_land_on_no_old_one(end: &FinalState<'_>) -> Verdict
 
 pub fn a_title_renames_only_its_own_issue(end: &FinalState<'_>) -> Verdict {
     for renaming in &end.audit.renamings {
-        let (id, title) = (&renaming.issue, escape::read_line(&renaming.to));
+        let (id, title) = (&renaming.issue, escape::read_title(&renaming.to));
         let Some(save) = end
             .invocations
             .iter()

@@ -1,6 +1,6 @@
 //! What the checks look at: the server, the outboxes, and what each process was asked.
 
-use crate::format::{body, fold};
+use crate::format::{body, thread_of};
 use crate::model::{
     CheckpointId, Holder, Issue, IssueId, Marker, Post, SessionId, Standing, Thread,
 };
@@ -44,7 +44,7 @@ impl<'a> FinalState<'a> {
         let issues = server.issues.iter().zip(&server.comments);
         let issues = issues.map(|(issue, comments)| {
             let comments = comments.iter().map(|comment| comment.value.clone());
-            let thread = fold(comments.collect(), |author| author.as_str() != STRANGER);
+            let thread = thread_of(comments.collect(), |author| author.as_str() != STRANGER);
             (issue.value.clone(), thread)
         });
         let machines = scenario.machines.iter();

@@ -118,6 +118,20 @@ fn the_largest_comment_fits(fixture: Fixture) {
 }
 
 #[apply(each_backend)]
+fn an_edited_comment_keeps_its_place(fixture: Fixture) {
+    let tracker = fixture.owner();
+    let id = create(&*tracker, "Folded").at.id;
+    let [mut first, last] = ["a", "b"].map(|body| tracker.add_comment(&id, body).unwrap());
+    first.body = "<details>\n\nOther words\n\n</details>".to_owned();
+    tracker.edit_comment(&id, &first.id, &first.body).unwrap();
+    assert_eq!(
+        tracker.comments(&id, Some(&last.cursor())).unwrap(),
+        std::slice::from_ref(&last)
+    );
+    assert_eq!(tracker.comments(&id, None).unwrap(), [first, last]);
+}
+
+#[apply(each_backend)]
 fn a_cursor_outlives_its_comment(fixture: Fixture) {
     let tracker = fixture.owner();
     let id = create(&*tracker, "Edited").at.id;

@@ -281,6 +281,14 @@ impl Tracker for Gitea {
         Ok(self.read::<wire::Comment>(&reply, Some(id))?.into())
     }
 
+    fn edit_comment(&self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
+        let route = format!("/issues/comments/{}", rest::serial(comment));
+        self.check(
+            &self.send(Method::PATCH, &route, Some(&json!({ "body": body })))?,
+            Some(id),
+        )
+    }
+
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {
         let route = format!("/issues/comments/{}", rest::serial(comment));
         self.check_removal(&self.send(Method::DELETE, &route, None)?, id)

@@ -253,6 +253,20 @@ impl Tracker for GitHub {
         Ok(self.read::<wire::Comment>(&reply, Some(id))?.into())
     }
 
+    /// octocrab's handler for this sends a POST, which GitHub does not document.
+    fn edit_comment(&self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
+        let (owner, name) = self.owner_and_name();
+        let route = format!(
+            "/repos/{owner}/{name}/issues/comments/{}",
+            rest::serial(comment)
+        );
+        let body = serde_json::json!({ "body": body });
+        let reply = client::send(&self.api, async |github| {
+            github._patch(route, Some(&body)).await
+        })?;
+        self.check(&reply, Some(id))
+    }
+
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {
         let comment = rest::serial(comment).into();
         let reply = self.on_issues(async |issues| issues.delete_comment(comment).await)?;

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use gitlab::api::common::SortOrder;
 use gitlab::api::projects::issues::notes::{
-    CreateIssueNote, DeleteIssueNote, IssueNotes, NoteOrderBy,
+    CreateIssueNote, DeleteIssueNote, EditIssueNote, IssueNotes, NoteOrderBy,
 };
 use gitlab::api::projects::issues::{
     self, CreateIssue, EditIssue, IssueState, IssueStateEvent, Issues,
@@ -246,6 +246,13 @@ impl Tracker for GitLab {
         }
         let note: wire::Note = self.read(&reply, Some(id))?;
         Ok(note.convert(&self.page_url(id)))
+    }
+
+    fn edit_comment(&self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
+        let mut edit = EditIssueNote::builder();
+        edit.project(self.path()).issue(self.number(id)?);
+        edit.note(rest::serial(comment)).body(defuse(body));
+        self.check(&self.client.send(edit.build())?, Some(id))
     }
 
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {

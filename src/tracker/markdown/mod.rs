@@ -242,6 +242,19 @@ impl Tracker for Markdown {
         self.append_comment(&self.folder(id)?, storable(body))
     }
 
+    fn edit_comment(&self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
+        let path = self.folder(id)?.join(&comment.0);
+        let lock = self.lock()?;
+        if !comments::is_comment(&comment.0) || !path.is_file() {
+            return Err(Error::new(
+                Kind::NotFound,
+                format!("issue {id} has no comment {}", comment.0),
+                "read the issue again",
+            ));
+        }
+        self.publish_file(&lock, &path, &storable(body))
+    }
+
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {
         let folder = self.folder(id)?;
         if !comments::is_comment(&comment.0) {

@@ -9,7 +9,9 @@ use serde_json::Value;
 use super::{Run, Sandbox};
 
 /// What varies from run to run, and the word that takes its place.
-const VARYING: [(&str, &str); 8] = [
+const VARYING: [(&str, &str); 9] = [
+    // The marker has this field only if a second has passed between two saves.
+    (r" written=[0-9a-f:,]+", ""),
     (r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)", "TIME"),
     (r"127\.0\.0\.1:\d+", "SERVER"),
     (r"\bn=[0-9a-f]+", "n=NONCE"),

@@ -1,0 +1,66 @@
+//! Folds our earlier checkpoints as a new one is posted, so that the issue reads as a timeline.
+//!
+//! The edits go out beside the new comment, and so add no round trip. Readers unfold what they
+//! read, so it does not matter to them which edits arrive. The next save makes up for any that fail.
+
+use super::Publisher;
+use crate::engine::IssueView;
+use crate::format::folded::fold;
+use crate::model::{IssueRef, Marker, Post};
+
+/// The most that one save folds. Trackers limit writes more strictly than reads.
+const MOST: usize = 3;
+
+impl Publisher<'_> {
+    /// Folds the newest checkpoints that are ours and that nobody has edited. Returns the very
+    /// newest, if it was among them.
+    pub(super) fn fold_earlier<'v>(&self, view: &'v IssueView) -> Option<&'v Post> {
+        let at = &view.issue.at;
+        if !(self.config.fold && self.trackers.traits(&at.place).is_remote) {
+            return None;
+        }
+        let posts: Vec<_> = view.thread.checkpoints().collect();
+        let folded = |(index, post): (usize, &&'v Post)| {
+            let is_ours = post.comment.author == view.me && !Marker::shows_edit(&post.comment.body);
+            let before = index.checked_sub(1).map(|index| posts[index]);
+            // What the first one in a partial list changed is not known.
+            if post.is_folded || !is_ours || (before.is_none() && view.start().is_some()) {
+                return None;
+            }
+            let before = before.map(|before| self.reader.posted(before));
+            Some((
+                *post,
+                fold(
+                    &post.comment.body,
+                    &self.reader.posted(post),
+                    before.as_ref(),
+                )?,
+            ))
+        };
+        let edits: Vec<_> = posts
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(folded)
+            .take(MOST)
+            .collect();
+        let tracker = self.trackers.open(&at.place);
+        let edit =
+            |(post, text): &(&Post, String)| tracker.edit_comment(&at.id, &post.comment.id, text);
+        self.trackers.parallel(&at.place).map(&edits, edit);
+        edits
+            .first()
+            .map(|(post, _)| *post)
+            .filter(|post| Some(*post) == view.thread.newest())
+    }
+
+    /// Opens `post` again, as no checkpoint has come to take its place.
+    pub(super) fn unfold(&self, at: &IssueRef, post: &Post) {
+        // If this fails too, the save that is now queued puts the page right when it arrives.
+        let _ = self.trackers.open(&at.place).edit_comment(
+            &at.id,
+            &post.comment.id,
+            &post.comment.body,
+        );
+    }
+}

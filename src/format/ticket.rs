@@ -1,0 +1,118 @@
+//! Reads what people wrote in an issue's body, for the agent that works on it.
+
+use pulldown_cmark::{Event, Tag};
+
+use super::blocks::{BlockKind, blocks};
+use super::{body, escape, render};
+use crate::model::{Ticket, plain_words};
+use crate::text::one_line;
+
+/// A recall shows this many characters of the first paragraph as the goal.
+pub const GOAL: usize = 400;
+
+/// Leaves out our own text, the goal, and what the tracker's page hides.
+pub fn read(issue_body: &str) -> Ticket {
+    let goal = body::summary(issue_body).filter(|goal| goal.chars().count() <= GOAL);
+    let mut ticket = Ticket::default();
+    let mut heading: Option<&str> = None;
+    // A heading is shown once in each list that has something from under it.
+    let mut is_headed = [true; 2];
+    for block in blocks(issue_body) {
+        let source = &issue_body[block.range];
+        let text = without_comments(source);
+        let text = text.trim();
+        if matches!(block.kind, BlockKind::Heading(..)) || is_lead_in(&block.kind, text) {
+            (heading, is_headed) = (Some(source.trim()), [false; 2]);
+            continue;
+        }
+        let is_ours = body::is_placeholder(text) || render::is_about_text(text);
+        let is_goal = goal.as_ref() == Some(&escape::read_line(&one_line(text)));
+        if text.is_empty() || is_ours || is_goal || matches!(block.kind, BlockKind::Decoration) {
+            continue;
+        }
+        let is_criterion = matches!(block.kind, BlockKind::Item)
+            && (has_box(text) || heading.is_some_and(names_criteria));
+        let list = if is_criterion {
+            &mut ticket.checklist
+        } else {
+            &mut ticket.rest
+        };
+        let is_first = !std::mem::replace(&mut is_headed[usize::from(is_criterion)], true);
+        list.push(match heading.filter(|_| is_first) {
+            Some(heading) => format!("{}\n{text}", without_comments(heading)),
+            None => text.to_owned(),
+        });
+    }
+    ticket
+}
+
+/// Whether a paragraph stands for a heading, as `Acceptance criteria:` does.
+fn is_lead_in(kind: &BlockKind, text: &str) -> bool {
+    let is_label = text.ends_with([':', '*']) && !text.contains('\n') && text.len() < 40;
+    matches!(kind, BlockKind::Paragraph) && is_label && names_criteria(text)
+}
+
+fn names_criteria(heading: &str) -> bool {
+    let words = plain_words(heading);
+    [
+        "acceptance",
+        "criteria",
+        "requirements",
+        "definition of done",
+    ]
+    .iter()
+    .any(|name| words.contains(name))
+}
+
+fn has_box(item: &str) -> bool {
+    ["[ ] ", "[x] ", "[X] "]
+        .iter()
+        .any(|square| item.contains(square))
+}
+
+/// Issue templates leave their instructions behind in HTML comments.
+fn without_comments(markdown: &str) -> String {
+    let mut text = String::new();
+    let mut done = 0;
+    for (event, range) in escape::parser(markdown).into_offset_iter() {
+        if !matches!(event, Event::InlineHtml(_) | Event::Start(Tag::HtmlBlock)) {
+            continue;
+        }
+        while let Some(start) = markdown
+            .get(done.max(range.start)..range.end)
+            .and_then(|html| html.find("<!--"))
+        {
+            let start = done.max(range.start) + start;
+            text.push_str(&markdown[done..start]);
+            done = markdown[start..range.end]
+                .find("-->")
+                .map_or(range.end, |end| start + end + 3);
+        }
+    }
+    text + &markdown[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn criteria_come_first_and_hidden_text_stays_hidden() {
+        let ticket = read(
+            "<!-- Describe it -->\nExport names.\n\n## Background\nSales asked. <!-- hint --> Keep `<!-- this -->`.\n\n\
+             - [ ] Tell sales\n\n**Acceptance criteria:**\n\n1. UTF-8\n2. No header\n\n## Empty\n<!--\nfill in\n-->\n",
+        );
+        assert_eq!(
+            ticket.checklist,
+            [
+                "## Background\n- [ ] Tell sales",
+                "**Acceptance criteria:**\n1. UTF-8",
+                "2. No header"
+            ]
+        );
+        assert_eq!(
+            ticket.rest,
+            ["## Background\nSales asked.  Keep `<!-- this -->`."]
+        );
+    }
+}

@@ -1,0 +1,203 @@
+//! Finds the one note or comment that the words of a `--drop` name.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::{Checkpoint, Comment, Delta, Note, TextKey};
+
+/// Words that named nothing, or more than one thing. Nothing was dropped for them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MissedDrop {
+    pub words: String,
+    /// What they matched, each after its heading.
+    pub matches: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct FoundDrops {
+    pub notes: BTreeSet<TextKey>,
+    pub comments: BTreeSet<TextKey>,
+    pub missed: Vec<MissedDrop>,
+}
+
+struct Droppable<'a> {
+    key: TextKey,
+    /// `None` for a comment.
+    heading: Option<&'a str>,
+    text: &'a str,
+    words: Vec<String>,
+    written: Option<Timestamp>,
+    /// Whether the same save removes it anyway.
+    is_replaced: bool,
+}
+
+/// How well a text matches, the best last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    HasTheWords,
+    HasThePhrase,
+    SameWords,
+    SameText,
+}
+
+/// Looks the drops of `delta` up. It was given at `time`.
+pub(super) fn find(
+    checkpoint: &Checkpoint,
+    comments: &[Comment],
+    delta: &Delta,
+    time: Timestamp,
+) -> FoundDrops {
+    let mut found = FoundDrops::default();
+    if delta.drops.is_empty() {
+        return found;
+    }
+    let all = droppables(checkpoint, comments, delta);
+    for given in &delta.drops {
+        let best = best_matches(&all, given, time);
+        // The same text in two sections is one thing.
+        if best
+            .first()
+            .is_some_and(|first| best.iter().all(|other| other.text == first.text))
+        {
+            for droppable in best {
+                match droppable.heading {
+                    Some(_) => found.notes.insert(droppable.key),
+                    None => found.comments.insert(droppable.key),
+                };
+            }
+        } else {
+            let shown =
+                |it: &&Droppable<'_>| format!("{}: {}", it.heading.unwrap_or("Comment"), it.text);
+            found.missed.push(MissedDrop {
+                words: given.clone(),
+                matches: best.iter().map(shown).collect(),
+            });
+        }
+    }
+    found
+}
+
+fn droppables<'a>(
+    checkpoint: &'a Checkpoint,
+    comments: &'a [Comment],
+    delta: &Delta,
+) -> Vec<Droppable<'a>> {
+    let note = |note: Note<'a>| Droppable {
+        key: note.key(),
+        heading: Some(note.heading),
+        text: note.text,
+        words: words(note.text),
+        written: checkpoint.written(&note),
+        is_replaced: note.section.is_some_and(|section| {
+            delta.clear.contains(&section)
+                || (note.is_replaceable() && !delta.items(section).is_empty())
+        }),
+    };
+    let comment = |comment: &'a Comment| Droppable {
+        key: comment.key(),
+        heading: None,
+        text: comment.body.trim(),
+        words: words(&comment.body),
+        written: Some(comment.created),
+        is_replaced: false,
+    };
+    checkpoint
+        .notes()
+        .map(note)
+        .chain(comments.iter().map(comment))
+        .collect()
+}
+
+fn best_matches<'a>(
+    all: &'a [Droppable<'a>],
+    given: &str,
+    time: Timestamp,
+) -> Vec<&'a Droppable<'a>> {
+    let wanted = words(given);
+    let rank = |it: &'a Droppable<'a>| {
+        let likeness = likeness(it, given, &wanted)?;
+        // A save may wait in the outbox, and its writer cannot have meant what was written since.
+        let was_there = it.written <= Some(time);
+        let is_whole = likeness >= Likeness::SameWords;
+        Some(((is_whole, was_there, !it.is_replaced, likeness), it))
+    };
+    let ranked: Vec<_> = all.iter().filter_map(rank).collect();
+    let top = ranked.iter().map(|(rank, _)| *rank).max();
+    ranked
+        .into_iter()
+        .filter(|(rank, _)| Some(*rank) == top)
+        .map(|(_, it)| it)
+        .collect()
+}
+
+fn likeness(it: &Droppable<'_>, given: &str, wanted: &[String]) -> Option<Likeness> {
+    if it.text == given {
+        Some(Likeness::SameText)
+    } else if wanted.is_empty() || !wanted.iter().all(|word| it.words.contains(word)) {
+        None
+    } else if it.words == wanted {
+        Some(Likeness::SameWords)
+    } else if it.words.windows(wanted.len()).any(|run| run == wanted) {
+        Some(Likeness::HasThePhrase)
+    } else {
+        Some(Likeness::HasTheWords)
+    }
+}
+
+/// Splits `text` into lowercase words. In a script with no letter case, and so perhaps no spaces,
+/// each character is a word.
+fn words(text: &str) -> Vec<String> {
+    let joins = |c: char| c.is_lowercase() || c.is_uppercase() || c.is_numeric();
+    let mut words: Vec<String> = Vec::new();
+    let mut is_open = false;
+    for c in text.to_lowercase().chars() {
+        match words.last_mut().filter(|_| is_open && joins(c)) {
+            Some(word) => word.push(c),
+            None if c.is_alphanumeric() => words.push(c.into()),
+            None => {}
+        }
+        is_open = joins(c);
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::model::Section::{Context, Decisions};
+    use crate::model::testing::saved;
+
+    #[rstest]
+    #[case("POSTGRES", Ok("Postgres holds item 1"))]
+    #[case("item 1", Ok("Postgres holds item 1"))]
+    #[case("use redis.", Ok("Use Redis"))]
+    #[case("sessions redis", Ok("Use Redis for sessions"))]
+    #[case("数据库", Ok("不要改数据库结构"))]
+    #[case("redis", Err(2))]
+    #[case("port", Err(0))]
+    #[case("?!", Err(0))]
+    fn words_name_one_note_or_none(#[case] given: &str, #[case] expected: Result<&str, usize>) {
+        let checkpoint = saved(&[
+            (Decisions, "Use Redis"),
+            (Decisions, "Use Redis for sessions"),
+            (Context, "Postgres holds item 1"),
+            (Context, "Export item 10"),
+            (Context, "不要改数据库结构"),
+        ]);
+        let delta = Delta {
+            drops: vec![given.to_owned()],
+            ..Delta::default()
+        };
+        let found = find(&checkpoint, &[], &delta, Timestamp::MAX);
+        let dropped = checkpoint
+            .notes()
+            .find(|note| found.notes.contains(&note.key()));
+        let outcome = dropped
+            .map(|note| note.text)
+            .ok_or_else(|| found.missed[0].matches.len());
+        assert_eq!(outcome, expected);
+    }
+}
