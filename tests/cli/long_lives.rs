@@ -12,6 +12,8 @@ use crate::support::Rig;
 #[case(GitLab, 5_000)]
 fn a_full_issue_continues_in_a_new_one(#[case] backend: Backend, #[case] cap: usize) {
     let rig = Rig::new(backend);
+    // A debug build takes seconds to read so many comments.
+    rig.repo.configure("timeout_seconds = 120");
     let project = rig.forge().project();
     let first = rig
         .repo

@@ -240,10 +240,14 @@ fn constraints_rank_with_rules_and_can_be_dropped() {
     )
     .ok();
     repo.save(&["--drop", "friday"]);
-    repo.run(&["recall", "--budget", "130"])
+    repo.run(&["recall", "--budget", "10"])
         .ok()
-        .says("Next steps (written just now):\n- a\n")
-        .says("Rules:\n- Never push\n\nConstraints:\n- Keep API v3\n\nLeft out: ");
+        .says("- a\n\nLeft out: 1 of Next steps, 1 of Rules, 1 of Constraints, 40 of Key context");
+    repo.run(&["recall", "--budget", "110"])
+        .ok()
+        .says("Rules:\n- Never push\n\nConstraints:\n- Keep API v3\n")
+        .never_says("Friday")
+        .never_says("Fact 1");
 }
 
 #[test]

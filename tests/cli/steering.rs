@@ -45,7 +45,7 @@ fn a_trusted_ticket_is_in_the_recall_with_its_criteria_first(
             .says("Sales asked");
     }
     rig.repo
-        .run(&["recall", "--budget", "110"])
+        .run(&["recall", "--budget", "85"])
         .ok()
         .says("No header row")
         .never_says("Sales asked");
