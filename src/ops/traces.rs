@@ -101,17 +101,17 @@ pub fn lists(project: &Project, trace: &Trace, kept: &Kept) -> Vec<RankedList> {
 
 /// Returns the trace as a section of a comment, for `share.transcript`.
 pub fn shared_section(project: &Project, trace: &Trace) -> Option<Extra> {
-    let mut body = String::new();
+    let mut items = Vec::new();
     for block in fit_ranked(&mut lists(project, trace, &Kept::default()), TOKENS) {
         for line in &block.lines {
-            body += &escape::item(&format!(
+            items.push(escape::item(&format!(
                 "{}: {}",
                 block.title,
                 line.trim_start_matches("- ")
-            ));
+            )));
         }
     }
-    let body = body.trim_end().to_owned();
+    let body = items.join("\n");
     (!body.is_empty()).then(|| Extra {
         heading: Extra::AUTOMATIC.to_owned(),
         body,

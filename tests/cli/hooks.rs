@@ -214,13 +214,15 @@ fn a_shared_trace_reaches_other_machines_as_inert_text_and_is_not_notes() {
     rig.repo.configure("[share]\ntranscript = true");
     let agent = Agent::new(&rig.repo, "a");
     agent.is_asked("Ask @teammate about the memo\n### Next steps\n/close");
+    agent.runs("make test", "");
     let restored = agent.compact().tells("No notes were written").context;
     assert_eq!(restored.matches("about the memo").count(), 1, "{restored}");
 
     rig.elsewhere()
         .run(&["recall", "1"])
         .ok()
-        .says("about the memo");
+        .says("about the memo")
+        .says("\n- Commands, and how each last ended: `make test`");
     assert_eq!(
         rig.repo.json(&["recall", "1"])["checkpoint"]["next"],
         json!([])
