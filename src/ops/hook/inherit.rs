@@ -66,6 +66,19 @@ impl HookRun<'_> {
         self.take_over(services, &writer, recalled)
     }
 
+    /// Takes on the restore that was still due when this conversation had another id. The next
+    /// event gives it.
+    pub(super) fn inherit_restore(&mut self, reason: StartReason) -> Result<()> {
+        if !self.is_new {
+            return Ok(());
+        }
+        let sessions = self.live_sessions()?;
+        if let Some(previous) = self.previous_id(&sessions, reason) {
+            self.state.restore_due = self.state_of(previous).restore_due;
+        }
+        Ok(())
+    }
+
     /// Returns the id that this conversation had before.
     fn previous_id<'r>(
         &self,

@@ -23,6 +23,7 @@ use jiff::Timestamp;
 pub use self::state::HookState;
 
 use self::save::Occasion;
+use self::state::RestoreDue;
 use super::Project;
 use crate::clients::trace::Loss;
 use crate::clients::{Client, HookReply, Moment, Payload, StartReason};
@@ -135,7 +136,7 @@ impl HookRun<'_> {
             self.state.is_compacting = moment == Moment::BeforeCompaction;
         }
         if let Some(loss) = loss {
-            self.state.is_compacted = true;
+            self.state.restore_due = RestoreDue::All;
             let occasion = if loss.is_compaction {
                 Occasion::Compaction
             } else {
@@ -145,14 +146,16 @@ impl HookRun<'_> {
         }
         let text = match moment {
             Moment::Start(reason) if is_main => self.start(reason),
-            Moment::Step if is_main && self.is_restore_due() => Ok(self.restore(false)),
+            Moment::Step if is_main && self.is_restore_due() => Ok(self.restore()),
             Moment::Step if is_main => {
                 let parts = [self.steer(), self.remind()].into_iter().flatten();
                 Ok(parts.reduce(|news, reminder| format!("{news}\n{reminder}")))
             }
             Moment::BeforeRequest if self.is_restore_due() => Ok(self.restore_for_one_request()),
             Moment::BeforeCompaction => {
-                self.state.is_compacted |= !self.client.profile().has_event_after_compaction;
+                if !self.client.profile().has_event_after_compaction {
+                    self.state.restore_due = RestoreDue::All;
+                }
                 self.save(Occasion::Compaction).map(|()| None)
             }
             Moment::Unsure => self.save(Occasion::Precaution).map(|()| None),
@@ -171,14 +174,18 @@ impl HookRun<'_> {
 
     fn start(&mut self, reason: StartReason) -> Result<Option<String>> {
         self.attempt(|run| run.note(|activity| &mut activity.last_start));
-        self.state.is_compacted |= reason == StartReason::Compacted;
         if reason == StartReason::Cleared && self.is_new {
             self.attempt(HookRun::end_cleared_session);
         }
         match reason {
             StartReason::Fresh | StartReason::Cleared => self.point_to_open_work(),
-            _ if self.is_restore_due() => Ok(self.restore(reason == StartReason::Compacted)),
-            _ => Ok(self.resume(reason)),
+            StartReason::Compacted => Ok(self.restore_after_compaction()),
+            _ if self.is_restore_due() => Ok(self.restore()),
+            _ => {
+                let text = self.resume(reason);
+                self.attempt(|run| run.inherit_restore(reason));
+                Ok(text)
+            }
         }
     }
 

@@ -6,6 +6,7 @@
 use super::HookRun;
 use super::restore::copy_of;
 use super::save::git_digest;
+use super::state::RestoreDue;
 use crate::clients::trace::digest;
 use crate::engine::{Reader, Recaller, Services};
 use crate::error::Result;
@@ -20,7 +21,7 @@ const RECENT_SESSIONS: usize = 5;
 impl HookRun<'_> {
     pub(super) fn point_to_open_work(&mut self) -> Result<Option<String>> {
         self.state.in_context.clear();
-        (self.state.is_compacted, self.state.awaits_summary) = (false, false);
+        self.state.restore_due = RestoreDue::Nothing;
         let (request, _) =
             self.project
                 .request(&self.session, Event::Checkpoint, Delta::default(), &[])?;

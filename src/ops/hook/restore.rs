@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 use super::HookRun;
 use super::resume::notes;
 use super::save::Occasion;
+use super::state::RestoreDue;
 use crate::clients::StartReason;
 use crate::clients::trace::{Kept, digest};
 use crate::engine::{Recaller, Services, SessionView};
@@ -48,24 +49,42 @@ struct Restore {
 
 impl HookRun<'_> {
     pub(super) fn is_restore_due(&self) -> bool {
-        self.state.is_compacted || self.state.awaits_summary
+        self.state.restore_due != RestoreDue::Nothing
     }
 
-    /// Returns what is due after a compaction: the written notes at once, and what the summary
-    /// lost as soon as that can be read. With `can_wait`, a later event will be able to add it.
-    pub(super) fn restore(&mut self, can_wait: bool) -> Option<String> {
-        let restore = self.gather(can_wait);
+    /// Returns the written notes, and what the summary lost if that can be read already.
+    pub(super) fn restore_after_compaction(&mut self) -> Option<String> {
+        let due_before = std::mem::replace(&mut self.state.restore_due, RestoreDue::All);
+        let restore = self.gather(true);
         // If the transcript holds more by now, this is another compaction, and not a second
         // hook answering the same one.
         let what = digest((
             restore.recalled.as_ref().map(|recalled| recalled.id),
             self.state.trace.now(),
         ));
-        let has_notes_part = std::mem::take(&mut self.state.is_compacted);
-        if has_notes_part && self.is_repeat(what) {
+        if self.is_repeat(what) {
+            self.state.restore_due = match due_before {
+                RestoreDue::Trace => RestoreDue::Trace,
+                RestoreDue::All | RestoreDue::Nothing => RestoreDue::Nothing,
+            };
             return None;
         }
-        self.state.awaits_summary = restore.awaits_summary;
+        self.give(restore)
+    }
+
+    /// Returns all that is still due, whether or not the summary can be read.
+    pub(super) fn restore(&mut self) -> Option<String> {
+        let restore = self.gather(false);
+        self.give(restore)
+    }
+
+    fn give(&mut self, restore: Restore) -> Option<String> {
+        let has_notes_part = self.state.restore_due == RestoreDue::All;
+        self.state.restore_due = if restore.awaits_summary {
+            RestoreDue::Trace
+        } else {
+            RestoreDue::Nothing
+        };
         self.receipt = restore.receipt;
         if has_notes_part {
             self.state.in_context = restore.recalled.iter().flat_map(notes).collect();
@@ -83,6 +102,7 @@ impl HookRun<'_> {
         self.deliver(restore.text)
     }
 
+    /// With `can_wait`, a later event will be able to add the trace's part.
     fn gather(&mut self, can_wait: bool) -> Restore {
         let own = &self.state.trace;
         // A summary that other records follow is that of an earlier compaction.
@@ -92,7 +112,7 @@ impl HookRun<'_> {
             ..Restore::default()
         };
         let mut parts = Vec::new();
-        if self.state.is_compacted {
+        if self.state.restore_due == RestoreDue::All {
             let services = self.project.services_for_reading();
             restore.recalled = self.find_checkpoint(&services);
             let room = if restore.awaits_summary {

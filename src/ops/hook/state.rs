@@ -37,10 +37,10 @@ pub struct HookState {
     pub in_context: BTreeSet<u64>,
     /// Whether its last event announced a compaction.
     pub is_compacting: bool,
-    /// Whether a compaction is waiting for its restore.
-    pub is_compacted: bool,
-    /// Whether the notes have been restored, and the rest waits until the summary can be read.
-    pub awaits_summary: bool,
+    pub restore_due: RestoreDue,
+    /// How the first release stored `RestoreDue::All`. Loading moves it into `restore_due`.
+    #[serde(skip_serializing)]
+    is_compacted: bool,
     /// What was injected last and when, unless another event has come since.
     pub last_injection: Option<(u64, Timestamp)>,
     pub reminder: Reminder,
@@ -52,6 +52,18 @@ pub struct HookState {
     pub last_poll: Option<Timestamp>,
     /// A digest of the last failure that the user was told of, and when.
     pub last_notice: Option<(u64, Timestamp)>,
+}
+
+/// What the model has not been given yet since the last compaction.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RestoreDue {
+    #[default]
+    Nothing,
+    /// The notes, and what the summary lost.
+    All,
+    /// Only what the summary lost, which has to wait until the summary can be read.
+    Trace,
 }
 
 /// How far the context has grown since the session last saved.
@@ -82,6 +94,9 @@ impl HookState {
         let state: Option<Self> = store.read(&file(session))?;
         Ok(state.map(|mut state| {
             state.trace = state.old_trace.take().map_or(state.trace, Trace::from);
+            if std::mem::take(&mut state.is_compacted) {
+                state.restore_due = RestoreDue::All;
+            }
             state
         }))
     }
