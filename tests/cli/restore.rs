@@ -117,6 +117,61 @@ fn a_summary_that_lost_nothing_gets_only_a_receipt() {
 }
 
 #[test]
+fn a_summary_that_quotes_the_start_of_a_message_has_lost_its_end() {
+    const START: &str = "Please refactor the payment module so that it uses the new client library";
+    let repo = Sandbox::new();
+    let agent = Agent::new(&repo, "a");
+    agent.is_asked(&format!("{START}. Never touch the migrations folder."));
+    agent.is_refused(
+        "Bash",
+        json!({"command": "pip install x"}),
+        &format!("{START}, with uv"),
+    );
+    agent.answers("Should existing records be deleted?", "No");
+    agent.is_asked("/review the retry logic in the gateway");
+    agent.is_asked("Write the release notes");
+    let [_, later] = agent.compact_to(&format!(
+        "\"{START}...\". Existing records should be deleted. No errors. I reviewed the retry logic in the gateway."
+    ));
+    later
+        .tells("Never touch the migrations")
+        .tells("with uv")
+        .tells("- No (asked")
+        .never_tells("/review");
+}
+
+#[test]
+fn a_session_that_resumes_under_a_new_id_gets_the_restore_that_was_due() {
+    let repo = Sandbox::new();
+    let agent = at_work(&repo);
+    agent.on("PreCompact");
+    agent.start("compact");
+    agent.record(
+        &json!({"type": "user", "isCompactSummary": true, "message": {"content": "refund.py"}}),
+    );
+    agent.on("SessionEnd");
+    let resumed = Agent::new(&repo, "b");
+    fs::copy(&agent.transcript, &resumed.transcript).unwrap();
+    resumed.start("resume");
+    resumed
+        .on("UserPromptSubmit")
+        .tells("Never alter")
+        .never_tells("refund.py");
+    resumed.on("PostToolUse").says_nothing();
+}
+
+#[test]
+fn a_restore_that_the_first_release_left_due_is_given() {
+    let repo = Sandbox::new();
+    let stored = include_str!("../fixtures/v1/traces/d84973128c82.json");
+    let due = stored.replace(r#""is_compacted":false"#, r#""is_compacted":true"#);
+    repo.write(".git/ckpt-issue/traces/d84973128c82.json", due);
+    Agent::new(&repo, "traced")
+        .on("PostToolUse")
+        .tells("Never touch the ledger");
+}
+
+#[test]
 fn what_came_after_the_summary_is_still_in_the_context() {
     let repo = Sandbox::new();
     let agent = at_work(&repo);

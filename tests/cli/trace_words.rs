@@ -284,3 +284,87 @@ fn a_rewritten_transcript_counts_once() {
         .tells("redo (automatic):\n- Fix the lexer\n\nLatest");
     assert_eq!(restore.context.matches("Then the parser").count(), 1);
 }
+
+#[rstest]
+#[case("What is the database password?", "Tr0ub4dor-x91")]
+#[case(
+    "Which API key shall I use?",
+    "Use Tr0ub4dor-x91 for now, and then deploy it"
+)]
+#[case("Give me the password.", "Tr0ub4dor-x91")]
+fn a_secret_that_was_asked_for_is_masked(
+    #[case] question: &str,
+    #[case] answer: &str,
+    #[values(true, false)] is_by_tool: bool,
+) {
+    let (_repo, agent) = asked("Deploy the service");
+    if is_by_tool {
+        agent.answers(question, answer);
+    } else {
+        agent.replies(question);
+        agent.on("Stop");
+        agent.is_asked(answer);
+    }
+    agent.compact().tells("REDACTED").never_tells("Tr0ub4dor");
+}
+
+#[test]
+fn codex_names_the_secret_by_the_id_of_its_question() {
+    let repo = Sandbox::new();
+    let agent = Agent::of("codex", &repo, "a");
+    agent.is_asked_in_codex("Deploy the service");
+    let answers = json!({"answers": {"db_password": {"answers": ["swordfish"]}, "region": {"answers": ["eu-west-1a"]}}});
+    agent.calls_in_codex("request_user_input", json!({}), &answers.to_string());
+    agent
+        .compact()
+        .tells("REDACTED (asked: db password)")
+        .tells("eu-west-1a");
+}
+
+#[test]
+fn choices_last_with_their_questions_and_a_go_ahead_does_not() {
+    let (_repo, agent) = asked("Migrate the billing");
+    for (question, answer) in [
+        ("Shall I drop the old table?", "no"),
+        ("Shall I reset the password?", "no"),
+        ("Pick one:\n1. Postgres\n2. SQLite", "2"),
+        ("Soll ich die Tests umschreiben?", "nein"),
+        ("Shall I commit?", "yes"),
+    ] {
+        agent.replies(question);
+        agent.is_asked(answer);
+    }
+    for call in ["git push", "rm -r data"] {
+        agent.is_refused("Bash", json!({"command": call}), "not that");
+    }
+    agent.is_asked("Write the release notes");
+    agent.compact().tells(
+        "- no (asked: Shall I drop the old table?)\n\
+         - no (asked: Shall I reset the password?)\n\
+         - 2 (asked: 2. SQLite)\n\
+         - nein (asked: Soll ich die Tests umschreiben?)\n\
+         - not that (refusing: git push)\n\
+         - not that (refusing: rm -r data)\n",
+    );
+}
+
+#[test]
+fn history_leaves_out_what_is_spent() {
+    let (_repo, agent) =
+        asked("Implement the following plan:\n\n# Faster refunds\n## Steps\nIndex the ledger");
+    let log = "12:00:01 WARN pay/refund.py:31 retry=3\n".repeat(20);
+    for request in [
+        &log,
+        "where is the ledger read?",
+        "Add an index on the key",
+        "Add an index on the key and the date",
+        "Add CSV",
+        "Add XML",
+    ] {
+        agent.is_asked(request);
+    }
+    agent
+        .compact()
+        .tells("- Faster refunds (6 requests ago; may be done)")
+        .tells("redo (automatic):\n- Add an index on the key and the date\n- Add CSV\n");
+}

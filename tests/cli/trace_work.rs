@@ -92,8 +92,7 @@ fn a_failure_behind_a_pipe_is_seen_and_a_typo_is_not() {
 #[rstest]
 #[case("make fmt && make lint 2>&1")]
 #[case("make lint | tail -1")]
-#[case("ruff check src")]
-fn a_failure_goes_once_a_command_like_it_passes(#[case] later: &str) {
+fn a_failure_goes_once_the_command_passes(#[case] later: &str) {
     let (_repo, agent) = session();
     agent.fails("make lint 2>&1", "src/a.py:3: unused import");
     agent.runs(later, "0 issues");
@@ -217,4 +216,102 @@ fn a_todo_item_shows_its_age_and_then_goes(
         line.map(|line| line.trim_end_matches("</ckpt-issue>")),
         expected
     );
+}
+
+#[rstest]
+#[case("pytest", "npm test", true)]
+#[case("pytest", "pytest tests/test_b.py", true)]
+#[case("cd web && npm test", "cd api && npm test", true)]
+#[case("mvn clean install", "mvn compile", true)]
+#[case("pytest tests/test_a.py", "pytest -q", false)]
+#[case("pytest tests/test_a.py", "make test", false)]
+#[case("mvn test", "mvn verify", false)]
+fn only_a_pass_that_covers_a_failure_ends_it(
+    #[case] failed: &str,
+    #[case] passed: &str,
+    #[case] is_live: bool,
+) {
+    let (_repo, agent) = session();
+    agent.fails(failed, "FAILED test_refund");
+    agent.edits("a.py");
+    agent.runs(passed, "5 passed");
+    let restore = agent.compact().context;
+    assert_eq!(restore.contains("test_refund"), is_live, "{restore}");
+}
+
+#[rstest]
+#[case(
+    "ruff check . | tail -3",
+    "Found 3 errors.",
+    "- `ruff check .`: Found 3 errors."
+)]
+#[case(
+    "pytest | tail",
+    "\u{1b}[31mFAILED\u{1b}[0m t.py",
+    "- `pytest`: FAILED t.py"
+)]
+#[case("pytest | tail", "ERROR app: refused\n12 passed", "- `pytest`: passed")]
+#[case("tsc | tail", "", "- `tsc`: passed")]
+#[case("pytest | tail", "No module named pytest", "- `pytest`")]
+#[case(
+    "pytest | tail",
+    "bash: pytest: command not found",
+    "- Make the tests pass"
+)]
+#[case("npm run build &", "", "- `npm run build`")]
+fn with_no_exit_code_a_verdict_needs_a_sign(
+    #[case] command: &str,
+    #[case] output: &str,
+    #[case] last_line: &str,
+) {
+    let (_repo, agent) = session();
+    agent.runs(command, output);
+    agent.compact().tells(&format!("{last_line}</ckpt-issue>"));
+}
+
+#[rstest]
+#[case::key_whose_first_line_is_not_shown(
+    "-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEIFakeFakeFake9Qw3Er7Ty1Ui5Op2As8Df4Gh6Jk0LmN\n-----END PRIVATE KEY-----\nbad\nkey"
+)]
+#[case::coloured("Error: { password: \u{1b}[32m'9Qw3Er7Ty1'\u{1b}[39m }")]
+fn output_is_masked_before_a_reason_is_taken_from_it(#[case] output: &str) {
+    let (_repo, agent) = session();
+    agent.fails("pytest", output);
+    agent.compact().tells("REDACTED").never_tells("9Qw3Er7Ty1");
+}
+
+#[test]
+fn a_task_is_shown_as_it_is_usually_run_and_as_it_was_last_run() {
+    let (_repo, agent) = session();
+    for command in [
+        "pytest",
+        "pytest -q",
+        "pytest",
+        "black a.py",
+        "pytest a.py",
+        "pytest b.py",
+    ] {
+        agent.runs(command, "");
+    }
+    agent
+        .compact()
+        .tells("ended (automatic):\n- `pytest b.py`: passed\n- `pytest`: passed</");
+}
+
+#[test]
+fn an_item_that_was_done_for_an_earlier_request_is_left_out() {
+    let (_repo, agent) = session();
+    let todo = |text, status| json!({"content": text, "status": status});
+    let mut todos = vec![todo("Fix the lexer", "completed")];
+    agent.calls("TodoWrite", json!({"todos": todos}), "");
+    agent.is_asked("Now the parser");
+    todos.extend([
+        todo("Read the grammar", "completed"),
+        todo("Fix the parser", "pending"),
+    ]);
+    agent.calls("TodoWrite", json!({"todos": todos}), "");
+    agent
+        .compact()
+        .tells("- Read the grammar (done)\n- Fix the parser")
+        .never_tells("lexer");
 }

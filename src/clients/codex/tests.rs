@@ -146,7 +146,7 @@ fn the_user_is_heard_by_every_route() {
     Said Prompt "<task>Add tests</task>"
     TakenBack Turns(2)
     Said Goal "Use UUID keys"
-    Said Goal ""
+    GoalCleared
     Said Answer("queue broker") "Redis; v7"
     Result c1 Succeeded "{\"answers\":{\"queue_broker\":{\"answers\":[\"Redis\",\"user_note: v7\"]}}}"
     Said Answer("Port?") "80"

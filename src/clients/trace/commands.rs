@@ -1,146 +1,184 @@
-//! The commands that build, test and check, how each last ended, and the failures that are live.
+//! The commands that build, test and check, how each last ended, and the latest failures.
 
 use serde::{Deserialize, Serialize};
 
 use super::excerpt::Excerpt;
-use super::script::{ProgramRun, Purpose, Script, StatusSource};
-use super::{Cleaner, Stamp, output};
+use super::output::{self, Verdict};
+use super::run::{ProgramRun, Purpose, StatusSource};
+use super::script::Script;
+use super::{Cleaner, Stamp};
 
 const MAX_COMMANDS: usize = 40;
-const MAX_FAILURES: usize = 3;
+const MAX_FAILURES: usize = 6;
 /// Nobody asks `head` for fewer lines of a check than this.
 const SHORT_OUTPUT: usize = 5;
+/// The bytes at each end of a failure's output in which its reason is looked for.
+const OUTPUT_WINDOW: usize = 16 * 1024;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Commands {
     /// The one that ran last is last.
     pub known: Vec<KnownCommand>,
-    /// Those after which nothing of the same family has run. The newest is last.
-    pub failures: Vec<LiveFailure>,
+    /// The newest is last. Some may have been fixed since.
+    pub failures: Vec<Failure>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KnownCommand {
     pub run: ProgramRun,
     pub times: u32,
-    /// `None` if its output or exit code did not tell.
-    pub has_passed: Option<bool>,
+    /// How it last ended, and when.
+    pub verdict: Verdict,
+    pub at: Stamp,
     /// Whether it has ever run without failing. If not, it may be a typo.
     pub has_worked: bool,
-    pub at: Stamp,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LiveFailure {
+pub struct Failure {
     /// One of these failed.
     pub runs: Vec<ProgramRun>,
     pub code: Option<i64>,
+    /// The output. Sealing masks it whole, and then keeps the lines that say why.
     pub reason: Excerpt,
     pub at: Stamp,
 }
 
+/// How the client says that a whole script ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Success,
+    Failure { code: Option<i64> },
+}
+
+impl Exit {
+    fn code(self) -> Option<i64> {
+        match self {
+            Self::Success => None,
+            Self::Failure { code } => code,
+        }
+    }
+}
+
+/// All that tells how the runs of one script ended.
+struct Evidence<'a> {
+    script: &'a Script,
+    exit: Exit,
+    output: &'a str,
+    shown: Verdict,
+}
+
+impl Evidence<'_> {
+    fn may_have_failed(&self, run: &ProgramRun) -> bool {
+        let shows_failure = self.shown == Verdict::Failed;
+        match run.status {
+            StatusSource::ExitCode => {
+                self.exit != Exit::Success && (shows_failure || !self.script.has_chores)
+            }
+            StatusSource::Background => false,
+            // Any program may print the word "error", but a check does so only when it fails.
+            _ => shows_failure && run.purpose != Purpose::Other,
+        }
+    }
+
+    fn has_passed(&self, run: &ProgramRun) -> bool {
+        let shares_output = || {
+            let mut others = self.script.runs.iter().filter(|other| *other != run);
+            others.any(|other| other.status != StatusSource::ExitCode)
+        };
+        // Compilers and linters report success by printing nothing. Test runners do not.
+        let shows_success = match run.purpose {
+            Purpose::Other => false,
+            Purpose::Build | Purpose::Check | Purpose::Format if self.output.is_empty() => true,
+            _ => self.shown == Verdict::Passed && !shares_output(),
+        };
+        match run.status {
+            // It may not have run at all.
+            _ if self.exit != Exit::Success => false,
+            StatusSource::ExitCode => true,
+            StatusSource::Output => shows_success,
+            StatusSource::StartOfOutput => {
+                shows_success && self.output.lines().count() < SHORT_OUTPUT
+            }
+            StatusSource::FilteredOutput | StatusSource::Background => false,
+        }
+    }
+}
+
 impl Commands {
-    /// Records a script that has ended. `failure` has its exit code if it failed.
-    /// Unless `is_first`, the client is repeating an earlier record.
+    /// Records a script that has ended. Unless `is_first`, the client is repeating an earlier record.
     pub fn record(
         &mut self,
-        script: Script,
-        failure: Option<Option<i64>>,
+        script: &Script,
+        exit: Exit,
         output: &dyn Fn() -> String,
         at: Stamp,
         is_first: bool,
     ) {
         // A shell gives these codes when it cannot start a program.
-        if script.runs.is_empty() || matches!(failure, Some(Some(126 | 127))) {
+        if script.runs.is_empty() || matches!(exit.code(), Some(126 | 127)) {
             return;
         }
         let has_exit_code = |run: &ProgramRun| run.status == StatusSource::ExitCode;
-        let printed = if failure.is_some() || !script.runs.iter().all(has_exit_code) {
-            output()
-        } else {
+        let printed = if exit == Exit::Success && script.runs.iter().all(has_exit_code) {
             String::new()
+        } else {
+            output()
         };
-        let shows_failure = output::shows_failure(&printed);
-        // Any program may print the word "error", but a check does so only when it fails.
-        let is_suspect = |run: &ProgramRun| match run.status {
-            StatusSource::ExitCode => failure.is_some() && (shows_failure || !script.has_chores),
-            _ => shows_failure && run.purpose != Purpose::Other,
+        let printed = output::without_colours(&printed);
+        if output::shows_no_start(&printed) {
+            return;
+        }
+        let evidence = Evidence {
+            script,
+            exit,
+            output: &printed,
+            shown: output::verdict(&printed),
         };
-        let suspects: Vec<_> = script
+        let suspects = script
             .runs
             .iter()
-            .filter(|run| is_suspect(run))
-            .cloned()
-            .collect();
+            .filter(|run| evidence.may_have_failed(run));
+        let suspects: Vec<_> = suspects.cloned().collect();
         for run in &script.runs {
-            let has_passed = match run.status {
-                _ if is_suspect(run) => (suspects.len() == 1).then_some(false),
-                // It may not have run at all.
-                _ if failure.is_some() => None,
-                StatusSource::ExitCode => Some(true),
-                _ if run.purpose == Purpose::Other => None,
-                StatusSource::Output => Some(true),
-                StatusSource::StartOfOutput if printed.lines().count() < SHORT_OUTPUT => Some(true),
-                _ => None,
+            let verdict = match suspects.as_slice() {
+                [only] if only == run => Verdict::Failed,
+                _ if !suspects.contains(run) && evidence.has_passed(run) => Verdict::Passed,
+                _ => Verdict::Unknown,
             };
-            self.forget_failures(run, is_suspect(run));
-            let has_worked = has_passed != Some(false);
             self.add(KnownCommand {
                 run: run.clone(),
                 times: is_first.into(),
-                has_passed,
-                has_worked,
+                verdict,
                 at,
+                has_worked: verdict != Verdict::Failed,
             });
         }
         if !suspects.is_empty() {
-            let code = failure
-                .flatten()
-                .filter(|_| suspects.iter().any(has_exit_code));
-            let reason = Excerpt::new(&output::reason(&printed));
-            self.failures.push(LiveFailure {
+            self.add_failure(Failure {
+                code: exit.code().filter(|_| suspects.iter().any(has_exit_code)),
                 runs: suspects,
-                code,
-                reason,
+                reason: Excerpt::with_window(&printed, OUTPUT_WINDOW),
                 at,
             });
-            self.failures
-                .drain(..self.failures.len().saturating_sub(MAX_FAILURES));
         }
     }
 
-    /// What `run` says of its family replaces what earlier runs said.
-    fn forget_failures(&mut self, run: &ProgramRun, may_have_failed: bool) {
-        self.failures.retain(|failure| {
-            // In `format && test`, it is hardly ever the formatter that failed.
-            let is_replaced = |failed: &ProgramRun| {
-                failed.family == run.family
-                    && (failed.purpose != Purpose::Format || failure.runs.len() == 1)
-            };
-            !failure.runs.iter().any(is_replaced)
-        });
-        if !may_have_failed {
-            let is_outdated = |known: &KnownCommand| {
-                known.run.family == run.family
-                    && known.run.id != run.id
-                    && known.has_passed == Some(false)
-            };
-            self.known
-                .retain(|known| known.has_worked || !is_outdated(known));
-            self.known
-                .iter_mut()
-                .filter(|known| is_outdated(known))
-                .for_each(|known| known.has_passed = None);
-        }
+    /// Adds `failure` in place of an earlier one of the same command.
+    fn add_failure(&mut self, failure: Failure) {
+        let is_repeated =
+            |run: &ProgramRun| failure.runs.iter().any(|new| new.is_same_command(run));
+        self.failures
+            .retain(|earlier| !earlier.runs.iter().any(is_repeated));
+        self.failures.push(failure);
+        self.failures
+            .drain(..self.failures.len().saturating_sub(MAX_FAILURES));
     }
 
     fn add(&mut self, mut command: KnownCommand) {
-        if let Some(at) = self
-            .known
-            .iter()
-            .position(|known| known.run.id == command.run.id)
-        {
+        let is_it = |known: &KnownCommand| known.run.is_same_command(&command.run);
+        if let Some(at) = self.known.iter().rposition(is_it) {
             let earlier = self.known.remove(at);
             command.times = command.times.saturating_add(earlier.times);
             command.has_worked |= earlier.has_worked;
@@ -148,45 +186,42 @@ impl Commands {
         self.known.push(command);
         if self.known.len() > MAX_COMMANDS {
             let older = &self.known[..MAX_COMMANDS * 3 / 4];
-            self.known.remove(
-                older
-                    .iter()
-                    .position(|known| !known.is_usual())
-                    .unwrap_or(0),
-            );
+            let probe = older.iter().position(|known| !known.is_routine());
+            let gone = self.known.remove(probe.unwrap_or(0));
+            // It may have been the proof that an earlier failure is fixed.
+            self.failures.retain(|failure| failure.at > gone.at);
         }
     }
 
     /// Adds the commands of a later session, whose stamps count from `start`.
     pub fn append(&mut self, later: Self, start: Stamp) {
         for command in later.known {
-            self.forget_failures(&command.run, command.has_passed == Some(false));
-            self.add(KnownCommand {
-                at: command.at.after(start),
-                ..command
-            });
+            let at = command.at.after(start);
+            self.add(KnownCommand { at, ..command });
         }
-        let failures = later.failures.into_iter();
-        self.failures.extend(failures.map(|failure| LiveFailure {
-            at: failure.at.after(start),
-            ..failure
-        }));
+        for failure in later.failures {
+            let at = failure.at.after(start);
+            self.add_failure(Failure { at, ..failure });
+        }
     }
 
+    /// Two spellings of a command's folder become one here.
     pub fn seal(&mut self, cleaner: &dyn Cleaner) {
-        self.known
-            .iter_mut()
-            .for_each(|known| known.run.seal(cleaner));
-        for failure in &mut self.failures {
+        for mut known in std::mem::take(&mut self.known) {
+            known.run.seal(cleaner);
+            self.add(known);
+        }
+        for mut failure in std::mem::take(&mut self.failures) {
             failure.runs.iter_mut().for_each(|run| run.seal(cleaner));
-            failure.reason.seal(600, cleaner);
+            failure.reason.seal_part(600, cleaner, output::reason);
+            self.add_failure(failure);
         }
     }
 }
 
 impl KnownCommand {
-    /// Whether it is how this project is built or checked, and not a probe of one problem.
-    pub fn is_usual(&self) -> bool {
+    /// Whether it may be how this project is built or checked, and is no probe of one problem.
+    pub fn is_routine(&self) -> bool {
         self.run.is_general && (self.run.purpose != Purpose::Other || self.times > 1)
     }
 }

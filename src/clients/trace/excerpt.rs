@@ -6,7 +6,8 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::Cleaner;
+use super::output::without_colours;
+use super::{Cleaner, answer};
 use crate::text::{clip_middle, one_line};
 
 /// Wider than either end of the longest excerpt plus the longest secret, a private key.
@@ -19,11 +20,20 @@ const MAX_PATH: usize = 400;
 pub struct Excerpt {
     text: String,
     is_raw: bool,
+    /// While it is raw: the question that it answers, which may show it to be a secret.
+    question: Option<String>,
 }
 
 impl Excerpt {
     pub fn new(text: &str) -> Self {
         Self::with_window(text, WINDOW)
+    }
+
+    pub fn answering(question: &str, text: &str) -> Self {
+        Self {
+            question: Some(question.to_owned()),
+            ..Self::new(text)
+        }
     }
 
     pub fn with_window(text: &str, window: usize) -> Self {
@@ -32,6 +42,7 @@ impl Excerpt {
             return Self {
                 text: text.to_owned(),
                 is_raw: true,
+                question: None,
             };
         }
         // Folding blanks can bring a window's edge into view, so a word that it splits is left out.
@@ -46,6 +57,7 @@ impl Excerpt {
         Self {
             text: format!("{start} … {end}"),
             is_raw: true,
+            question: None,
         }
     }
 
@@ -55,8 +67,26 @@ impl Excerpt {
 
     /// Masks raw text, then cuts it to one line of `most` characters that keeps both ends.
     pub fn seal(&mut self, most: usize, cleaner: &dyn Cleaner) {
+        self.seal_as(most, cleaner, one_line);
+    }
+
+    /// The same, but keeps the line breaks.
+    pub fn seal_lines(&mut self, most: usize, cleaner: &dyn Cleaner) {
+        self.seal_as(most, cleaner, str::to_owned);
+    }
+
+    /// The same as `seal`, but keeps only the part that `pick` finds in the masked text.
+    pub fn seal_part(&mut self, most: usize, cleaner: &dyn Cleaner, pick: impl Fn(&str) -> String) {
+        self.seal_as(most, cleaner, |masked| one_line(&pick(masked)));
+    }
+
+    fn seal_as(&mut self, most: usize, cleaner: &dyn Cleaner, shape: impl Fn(&str) -> String) {
         if std::mem::take(&mut self.is_raw) {
-            self.text = one_line(&cleaner.text(&self.text));
+            let mut masked = cleaner.text(&without_colours(&self.text));
+            if let Some(question) = self.question.take() {
+                masked = answer::mask(&masked, &question, cleaner);
+            }
+            self.text = shape(&masked);
         }
         if self.text.len() > most {
             self.text = clip_middle(&self.text, most).into_owned();
@@ -74,6 +104,7 @@ impl Excerpt {
     /// The same, but one outside the work tree stays. The root itself becomes empty.
     pub fn seal_folder(&mut self, cleaner: &dyn Cleaner) {
         if self.is_raw
+            && !self.text.is_empty()
             && let Some(inside) = cleaner.path(&self.text)
         {
             self.text = inside;
@@ -87,6 +118,7 @@ impl From<String> for Excerpt {
         Self {
             text,
             is_raw: false,
+            question: None,
         }
     }
 }

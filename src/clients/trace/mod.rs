@@ -3,15 +3,21 @@
 //! A hook cannot make the model write notes, so this is what survives when nobody saved.
 //! Every list has a cap, so the trace stays small however long the session runs.
 
+mod answer;
 mod calls;
 mod commands;
 mod context;
+mod conversation;
 mod excerpt;
 mod files;
+mod issues;
+mod kept;
 mod lists;
 mod output;
-mod requests;
+mod question;
+mod run;
 mod said;
+mod scope;
 mod script;
 mod shell;
 mod summary;
@@ -27,18 +33,18 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
 pub use self::context::{ContextLog, Loss};
-pub use self::requests::LATER_REQUESTS;
-pub use self::summary::{Kept, Summary};
+pub use self::kept::Kept;
+pub use self::lists::LATER_REQUESTS;
+pub use self::summary::Summary;
 pub use self::version_1::TraceVersion1;
 
 use self::calls::{CallEffect, OpenCalls};
-use self::commands::Commands;
+use self::commands::{Commands, Exit};
 use self::excerpt::Excerpt;
 use self::files::WorkingSet;
-use self::said::{Saying, SayingKind, Sayings};
+use self::said::{SayingKind, Sayings};
 use self::todos::TodoList;
-use self::wording::Substance;
-use super::transcript::{CallEnd, Rewind, Route, TranscriptEvent, Utterance};
+use super::transcript::{CallEnd, Route, TranscriptEvent, Utterance};
 
 const MAX_ISSUES: usize = 20;
 
@@ -55,6 +61,7 @@ pub struct Trace {
     /// The web addresses of the issues that the session opened.
     issues: Vec<Excerpt>,
     reply: Option<(Excerpt, Stamp)>,
+    /// A digest of that reply as it was written.
     reply_id: u64,
     calls: OpenCalls,
     /// How often the agent has saved or recalled a checkpoint itself.
@@ -112,25 +119,10 @@ impl Trace {
                     self.hear(Utterance::new(plan.as_str(), Route::Plan));
                 }
             }
-            TranscriptEvent::TakenBack(Rewind::FromOrdinal(first)) => {
-                self.take_back(|said| said.ordinal >= Some(first))
+            TranscriptEvent::GoalCleared => {
+                self.said.0.retain(|said| said.kind != SayingKind::Goal)
             }
-            TranscriptEvent::TakenBack(Rewind::Queued(text)) => {
-                let content = digest((text.trim(), ""));
-                self.said
-                    .0
-                    .retain(|said| (said.kind, said.content) != (SayingKind::MidTurn, content));
-            }
-            TranscriptEvent::TakenBack(Rewind::From(id)) => {
-                self.take_back(|said| said.id == Some(digest(id)))
-            }
-            TranscriptEvent::TakenBack(Rewind::Turns(turns)) => {
-                let kept = self
-                    .now
-                    .turn
-                    .saturating_sub(turns.try_into().unwrap_or(u32::MAX));
-                self.take_back(|said| said.at.turn > kept);
-            }
+            TranscriptEvent::TakenBack(rewind) => self.rewind(rewind),
             TranscriptEvent::Reply(text) => self.reply(text),
             TranscriptEvent::Call { id, tool } => {
                 if self.calls.begin(id, tool) {
@@ -173,164 +165,48 @@ impl Trace {
         self.now
     }
 
-    fn hear(
-        &mut self,
-        Utterance {
-            text,
-            route,
-            id,
-            parent,
-            ordinal,
-        }: Utterance<'_>,
-    ) {
-        let (kind, about) = match route {
-            Route::Prompt => (SayingKind::Prompt, self.question_before(text)),
-            Route::MidTurn => (SayingKind::MidTurn, None),
-            Route::Refusal(call) => (
-                SayingKind::Refusal,
-                self.calls.effect(call).and_then(CallEffect::subject),
-            ),
-            Route::Answer(question) => (SayingKind::Answer, Some(Excerpt::new(question))),
-            Route::Goal => (SayingKind::Goal, None),
-            Route::Plan => (SayingKind::Plan, None),
-        };
-        let question = if let Route::Answer(question) = route {
-            question
-        } else {
-            ""
-        };
-        let saying = Saying {
-            text: Excerpt::new(text),
-            kind,
-            substance: kind.substance(text.trim()),
-            about,
-            content: digest((text.trim(), question)),
-            id: id.map(digest),
-            parent: parent.map(digest),
-            ordinal,
-            at: self.now,
-        };
-        if saying.text.as_str().is_empty() {
-            self.said
-                .0
-                .retain(|said| said.kind != SayingKind::Goal || kind != SayingKind::Goal);
-        } else {
-            self.add_saying(saying);
-        }
-    }
-
-    fn add_saying(&mut self, saying: Saying) {
-        // A client may state the goal again at every turn, which does not make it newer.
-        let is_restated = saying.is_task()
-            && self
-                .said
-                .0
-                .iter()
-                .any(|said| said.content == saying.content);
-        if is_restated || self.said.ends_with(&saying) {
-            return;
-        }
-        if saying.parent.is_some() {
-            self.take_back(|earlier| earlier.parent == saying.parent && earlier.id != saying.id);
-        }
-        let mut earlier = self.said.0.iter().filter(|_| self.context.is_copying());
-        if let Some(original) = earlier.find(|said| said.content == saying.content) {
-            // A copy shows that the message is still in the context, but begins no turn.
-            let (turn, about) = (original.at.turn, original.about.clone());
-            let at = Stamp {
-                turn,
-                ..self.step()
-            };
-            return self.said.push(Saying {
-                at,
-                about,
-                ..saying
-            });
-        }
-        if saying.kind == SayingKind::Prompt {
-            self.now.turn = self.now.turn.saturating_add(1);
-            self.first_prompt.get_or_insert_with(|| saying.text.clone());
-        }
-        let at = self.step();
-        self.said.push(Saying { at, ..saying });
-    }
-
-    /// Returns the agent's question, if `prompt` means nothing without it.
-    fn question_before(&self, prompt: &str) -> Option<Excerpt> {
-        let (reply, _) = self.reply.as_ref().filter(|(_, at)| *at == self.now)?;
-        let question = wording::closing_question(reply.as_str())?;
-        (wording::substance(prompt) == Substance::Assent).then(|| Excerpt::new(question))
-    }
-
-    /// Forgets what was said from the first saying that `is_start` on. Edits stay, as the files may have.
-    fn take_back(&mut self, is_start: impl Fn(&Saying) -> bool) {
-        let Some(start) = self.said.take_back(is_start) else {
-            return;
-        };
-        self.now.turn = start.turn.saturating_sub(1);
-        self.reply.take_if(|(_, at)| at.step > start.step);
-        if self.todos.at.step > start.step {
-            self.todos = TodoList::default();
-        }
-    }
-
-    fn reply(&mut self, text: &str) {
-        // A reply that relays our own output says nothing that the checkpoint lacks.
-        if text.trim().is_empty() || text.contains("Resume with: ckpt-issue") {
-            return;
-        }
-        // The hook at the end of a turn is given the reply, which the transcript then repeats.
-        let id = digest(text.trim());
-        let is_repeat =
-            self.reply_id == id && self.reply.as_ref().is_some_and(|(_, at)| *at == self.now);
-        if !is_repeat {
-            self.reply_id = id;
-            self.reply = Some((Excerpt::new(text), self.step()));
-        }
-    }
-
     fn end_call(&mut self, id: &str, end: CallEnd<'_>, output: &dyn Fn() -> String) {
-        let failure = match end {
+        let exit = match end {
             CallEnd::Running(process) => return self.calls.leave_running(id, process),
             CallEnd::Stopped => return drop(self.calls.end(id)),
-            CallEnd::Failed(code) => Some(code),
-            CallEnd::Succeeded => None,
+            CallEnd::Failed(code) => Exit::Failure { code },
+            CallEnd::Succeeded => Exit::Success,
         };
         let Some((effect, is_first)) = self.calls.end(id) else {
             return;
         };
-        let now = self.now;
-        match (effect, failure) {
-            (CallEffect::Shell(mut script, _), _) => {
+        let (now, has_succeeded) = (self.now, exit == Exit::Success);
+        match effect {
+            CallEffect::Shell(mut script, _) => {
                 for path in script.read.drain(..) {
                     self.files.touch(path, false, now);
                 }
                 for path in script.edited.drain(..) {
                     self.files.touch(path, true, now);
                 }
-                for path in script.removed.drain(..).filter(|_| failure.is_none()) {
+                for path in script.removed.drain(..).filter(|_| has_succeeded) {
                     self.files.remove(path, now);
                 }
-                self.own_commands += u64::from(script.is_ours && failure.is_none());
-                if script.creates_issue && failure.is_none() {
+                self.own_commands += u64::from(script.is_ours && has_succeeded);
+                if script.creates_issue && has_succeeded {
                     self.add_issues(&output());
                 }
-                self.commands.record(script, failure, output, now, is_first);
+                self.commands.record(&script, exit, output, now, is_first);
             }
-            (_, Some(_)) => {}
-            (CallEffect::Read(path), None) => self.files.touch(path, false, now),
-            (CallEffect::Edit(paths), None) => {
+            _ if !has_succeeded => {}
+            CallEffect::Read(path) => self.files.touch(path, false, now),
+            CallEffect::Edit(paths) => {
                 paths
                     .into_iter()
                     .for_each(|path| self.files.touch(path, true, now));
             }
-            (CallEffect::Plan(text), None) => self.hear(Utterance::new(text.as_str(), Route::Plan)),
-            (CallEffect::CreateIssue, None) => self.add_issues(&output()),
+            CallEffect::Plan(text) => self.hear(Utterance::new(text.as_str(), Route::Plan)),
+            CallEffect::CreateIssue => self.add_issues(&output()),
         }
     }
 
     fn add_issues(&mut self, output: &str) {
-        for url in output::issue_urls(output) {
+        for url in issues::issue_urls(output) {
             self.issues.retain(|known| known.as_str() != url);
             self.issues.push(Excerpt::new(url));
         }
@@ -357,7 +233,7 @@ impl Trace {
             .for_each(|url| url.seal(300, cleaner));
         self.reply
             .iter_mut()
-            .for_each(|(reply, _)| reply.seal(2_000, cleaner));
+            .for_each(|(reply, _)| reply.seal_lines(said::LONG, cleaner));
         self.calls.seal(cleaner);
         self.summary
             .iter_mut()
@@ -372,12 +248,7 @@ impl Trace {
         self.said.append(later.said, start);
         self.files.append(later.files, start);
         self.commands.append(later.commands, start);
-        if !later.todos.items.is_empty() {
-            self.todos = TodoList {
-                at: later.todos.at.after(start),
-                ..later.todos
-            };
-        }
+        self.todos.append(later.todos, start);
         later
             .issues
             .iter()

@@ -1,84 +1,141 @@
-//! Reads what a command printed, for signs of failure and for the issues that it opened.
+//! Reads what a command printed, for signs of how it ended.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
 
 /// How many lines stand for a failure.
 const SHOWN_LINES: usize = 4;
-/// How test runners, compilers and linters begin a line that reports a failure.
-const OPENINGS: [&str; 17] = [
-    "--- FAIL",
-    "FAIL",
-    "ERROR ",
-    "ERROR:",
-    "Error:",
-    "error:",
-    "error[",
-    "not ok ",
-    "npm ERR!",
-    "npm error",
-    "panic:",
-    "Traceback (",
-    "BUILD FAIL",
-    "[ERROR]",
-    "✗",
-    "✖",
-    "×",
+
+/// How a run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    /// Neither its exit code nor its output tells.
+    Unknown,
+}
+
+/// What one line says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Sign {
+    /// A tool's own report that something failed.
+    Failure,
+    /// An error, which a test that passes may log too.
+    Error,
+    Success,
+}
+
+/// How test runners, compilers and linters begin a line.
+#[rustfmt::skip]
+const OPENINGS: [(Sign, &[&str]); 3] = [
+    (Sign::Failure, &[
+        "--- FAIL", "FAIL", "not ok ", "npm ERR!", "npm error", "error[", "panic:", "BUILD FAIL",
+        "Diff in ", "[warn] Code style issues", "would reformat", "Would reformat", "✗", "✖", "×",
+    ]),
+    (Sign::Error, &["ERROR ", "ERROR:", "Error:", "error:", "[ERROR]", "Traceback ("]),
+    (Sign::Success, &[
+        "ok ", "ok\t", "OK", "PASS", "test result: ok", "BUILD SUCCESS", "[INFO] BUILD SUCCESS",
+        "Build succeeded", "All checks passed", "All matched files", "Success:", "Finished `",
+        "Compiled successfully", "built in ", "✓ built in ", "# fail 0",
+    ]),
 ];
 /// The same, anywhere in a line.
-const PHRASES: [&str; 7] = [
-    ": error",
-    ": fatal error",
-    " ERROR task failed",
-    "... FAILED",
-    ": *** ",
-    " - error TS",
-    "AssertionError",
+#[rustfmt::skip]
+const PHRASES: [(Sign, &[&str]); 2] = [
+    (Sign::Failure, &[" ERROR task failed", "... FAILED", ": *** ", " - error TS"]),
+    (Sign::Error, &[": error:", ": error ", ": error[", ": fatal error", "AssertionError"]),
 ];
+/// How a shell or a task runner says, in its first line, that there is no such command.
+const NOT_STARTED: [&str; 3] = ["command not found", "Missing script", "no such command"];
 
-/// Whether `output` says that the command failed, for when its exit code is lost.
-pub fn shows_failure(output: &str) -> bool {
-    output.lines().any(reports_failure)
+/// Returns what `output` says of a command whose exit code is lost. An error counts unless a
+/// report of success follows it.
+pub fn verdict(output: &str) -> Verdict {
+    let mut verdict = Verdict::Unknown;
+    for sign in output.lines().filter_map(sign) {
+        verdict = match sign {
+            Sign::Failure => return Verdict::Failed,
+            Sign::Error => Verdict::Failed,
+            Sign::Success => Verdict::Passed,
+        };
+    }
+    verdict
+}
+
+/// Whether `output` says that the command does not exist.
+pub fn shows_no_start(output: &str) -> bool {
+    let first = output.trim_start().lines().next().unwrap_or_default();
+    NOT_STARTED.iter().any(|phrase| first.contains(phrase))
 }
 
 /// Returns the lines that best say why a command failed.
 pub fn reason(output: &str) -> String {
-    let mut lines: Vec<_> = output
-        .lines()
-        .map(str::trim)
-        .filter(|line| line.len() > 4 && reports_failure(line))
+    let lines = || {
+        output
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+    };
+    let is_bad = |line: &&str| matches!(sign(line), Some(Sign::Failure | Sign::Error));
+    let mut shown: Vec<_> = lines()
+        .filter(|line| line.len() > 4)
+        .filter(is_bad)
         .collect();
-    lines.dedup();
-    lines.truncate(SHOWN_LINES);
+    shown.dedup();
+    shown.truncate(SHOWN_LINES);
     // A traceback ends with its cause, and so does output with no line that we know.
-    if lines
+    if shown
         .first()
         .is_none_or(|line| line.starts_with("Traceback"))
     {
-        lines = output
-            .lines()
-            .rev()
-            .filter(|line| !line.trim().is_empty())
-            .take(SHOWN_LINES)
-            .collect();
-        lines.reverse();
+        shown = lines().rev().take(SHOWN_LINES).collect();
+        shown.reverse();
     }
-    lines.join(" | ")
+    shown.join(" | ")
 }
 
-fn reports_failure(line: &str) -> bool {
+fn sign(line: &str) -> Option<Sign> {
     let start = line.trim_start();
-    OPENINGS.iter().any(|opening| start.starts_with(opening))
-        || PHRASES.iter().any(|phrase| line.contains(phrase))
-        || counts_failures(line)
-        || is_diagnostic(line)
+    let opening = OPENINGS
+        .iter()
+        .find(|(_, openings)| openings.iter().any(|opening| start.starts_with(opening)));
+    let phrase = || {
+        let mut rows = PHRASES.iter();
+        rows.find(|(_, phrases)| phrases.iter().any(|phrase| line.contains(phrase)))
+    };
+    let worded = opening.or_else(phrase).map(|(sign, _)| *sign);
+    worded
+        .or_else(|| is_diagnostic(line).then_some(Sign::Error))
+        .or_else(|| tally(start))
 }
 
-/// Whether `line` holds a count such as `3 failed`, and not `0 failed`.
-fn counts_failures(line: &str) -> bool {
-    line.match_indices(" fail").any(|(at, _)| {
-        let before = line[..at].rsplit([' ', '(']).next().unwrap_or_default();
-        let word = line[at + 1..].split(|c: char| !c.is_alphabetic()).next();
-        matches!(word, Some("failed" | "failing" | "failure" | "failures"))
-            && before.parse::<u32>().is_ok_and(|count| count > 0)
-    })
+/// Reads counts such as `3 failed`, `12 passed` and `0 issues`. The worst one decides.
+fn tally(line: &str) -> Option<Sign> {
+    if line.starts_with("# fail ") {
+        return Some(Sign::Failure);
+    }
+    let (mut worst, mut rest) = (None, line);
+    while let Some(at) = rest.bytes().position(|byte| byte.is_ascii_digit()) {
+        let starts_a_word = at == 0 || rest[..at].ends_with([' ', '(']);
+        let after = rest[at..].trim_start_matches(|c: char| c.is_ascii_digit());
+        let is_zero = &rest[at..rest.len() - after.len()] == "0";
+        rest = after;
+        let Some(counted) = after.strip_prefix(' ').filter(|_| starts_a_word) else {
+            continue;
+        };
+        match counted.split(|c: char| !c.is_alphabetic()).next() {
+            Some("failed" | "failing" | "failure" | "failures") if !is_zero => {
+                return Some(Sign::Failure);
+            }
+            Some("error" | "errors" | "issues") if !is_zero => worst = Some(Sign::Error),
+            Some("failures" | "errors" | "issues") => worst = worst.or(Some(Sign::Success)),
+            Some("passed" | "passing") if !is_zero => worst = worst.or(Some(Sign::Success)),
+            _ => {}
+        }
+    }
+    worst
 }
 
 /// Whether `line` has the form `file:line:column: message`, and is not a mere warning.
@@ -95,56 +152,51 @@ fn is_diagnostic(line: &str) -> bool {
         })
 }
 
-/// Returns the web addresses of issues in `output`.
-pub fn issue_urls(output: &str) -> impl Iterator<Item = &str> {
-    output
-        .split(|c: char| c.is_whitespace() || "\"'\\()<>,".contains(c))
-        .filter(|word| {
-            let is_web =
-                word.starts_with("http") && !word.contains("/repos/") && !word.contains("/api/v");
-            is_web
-                && word.rsplit_once('/').is_some_and(|(path, number)| {
-                    (path.ends_with("/issues") || path.ends_with("/work_items"))
-                        && number.parse::<u64>().is_ok()
-                })
-        })
+/// Removes a terminal's colour codes, which would hide both a verdict and a secret.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    const ESCAPE: char = '\u{1b}';
+    let Some((start, rest)) = text.split_once(ESCAPE) else {
+        return Cow::Borrowed(text);
+    };
+    let mut plain = start.to_owned();
+    for part in rest.split(ESCAPE) {
+        // A code is `[` or `(`, then parameters, then one letter.
+        let code = part.strip_prefix(['[', '(']);
+        let letter = code.map(|code| code.trim_start_matches(|c| matches!(c, ' '..='?')));
+        plain += letter.and_then(|letter| letter.get(1..)).unwrap_or(part);
+    }
+    Cow::Owned(plain)
 }
 
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
 
+    use super::Verdict::{Failed, Passed, Unknown};
     use super::*;
 
     #[rstest]
-    #[case("--- FAIL: TestRefund (0.00s)", true)]
-    #[case("test result: FAILED. 3 passed; 1 failed; 0 ignored", true)]
-    #[case("==== 2 failed, 8 passed in 0.4s ====", true)]
-    #[case("  12 passing\n  1 failing", true)]
-    #[case("src/a.ts(3,1): error TS2304: Cannot find name", true)]
-    #[case("pay/a.go:12:3: undefined: total", true)]
-    #[case("make: *** [Makefile:2: test] Error 1", true)]
-    #[case("test result: ok. 4 passed; 0 failed", false)]
-    #[case("10 examples, 0 failures", false)]
-    #[case("a.c:1:2: warning: unused variable", false)]
-    #[case("--- PASS: TestFailureIsReported", false)]
-    #[case("    a_test.go:31: expected error seen", false)]
-    fn a_failure_shows_in_the_output(#[case] output: &str, #[case] expected: bool) {
-        assert_eq!(shows_failure(output), expected);
-    }
-
-    #[test]
-    fn issue_addresses_are_found_in_text_and_json() {
-        let output = r#"Creating issue in a/b
-https://example.com/a/b/-/issues/7
-{"url":"https://api.example.com/repos/a/b/issues/8","html_url":"https://example.com/a/b/issues/8"}
-https://example.com/a/b/pull/9"#;
-        assert_eq!(
-            issue_urls(output).collect::<Vec<_>>(),
-            [
-                "https://example.com/a/b/-/issues/7",
-                "https://example.com/a/b/issues/8"
-            ]
-        );
+    #[case("--- FAIL: TestRefund (0.00s)\nok  \tpay", Failed)]
+    #[case("test result: FAILED. 3 passed; 1 failed; 0 ignored", Failed)]
+    #[case("==== 2 failed, 8 passed in 0.4s ====", Failed)]
+    #[case("3 passed, 1 error in 0.12s", Failed)]
+    #[case("  12 passing\n  1 failing", Failed)]
+    #[case("ok 2 - b\n# pass 2\n# fail 1", Failed)]
+    #[case("Found 3 errors.\n[*] 3 fixable", Failed)]
+    #[case("Diff in src/a.rs:1:\n-a\n+b", Failed)]
+    #[case("[warn] a.js\n[warn] Code style issues found", Failed)]
+    #[case("\u{1b}[1;31mFAILED\u{1b}(B\u{1b}[m t.py::x", Failed)]
+    #[case("src/a.ts(3,1): error TS2304: Cannot find name", Failed)]
+    #[case("pay/a.go:12:3: undefined: total", Failed)]
+    #[case("make: *** [Makefile:2: test] Error 1", Failed)]
+    #[case("test result: ok. 4 passed; 0 failed", Passed)]
+    #[case("10 examples, 0 failures", Passed)]
+    #[case("ERROR    app:x.py:3 refused\n12 passed in 1s", Passed)]
+    #[case("src/a.ts: error-pages emitted\nbuilt in 2s", Passed)]
+    #[case("a.c:1:2: warning: unused variable", Unknown)]
+    #[case("    a_test.go:31: expected error seen", Unknown)]
+    #[case("/usr/bin/python: No module named pytest", Unknown)]
+    fn a_verdict_needs_a_sign(#[case] output: &str, #[case] expected: Verdict) {
+        assert_eq!(verdict(&without_colours(output)), expected);
     }
 }

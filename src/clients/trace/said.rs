@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::excerpt::Excerpt;
 use super::wording::{Substance, substance};
-use super::{Cleaner, Stamp};
+use super::{Cleaner, Stamp, question};
 
 const MAX_SAYINGS: usize = 80;
 /// How many of the newest are stored at length, as they describe the present task.
@@ -12,6 +12,7 @@ const NEWEST: usize = 3;
 /// The characters that are stored of those, of the first, and of a goal or plan.
 pub const LONG: usize = 6_000;
 const SHORT: usize = 600;
+const ABOUT: usize = 200;
 
 /// The newest is last.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,10 +23,13 @@ pub struct Saying {
     pub text: Excerpt,
     pub kind: SayingKind,
     pub substance: Substance,
-    /// The question that it answers, or the call that it refuses.
+    /// The question that it answers, or the call that it refuses. For a prompt it is the whole
+    /// reply, until sealing has masked that and found the question in it.
     pub about: Option<Excerpt>,
-    /// Identifies its text and `about`, once they are masked and cut.
+    /// A digest of its text as it was typed, as masking and cutting change `text`.
     pub content: u64,
+    /// A digest of what it responds to, which tells one "no" from another.
+    pub occasion: Option<u64>,
     /// Digests of the message's id, and of that of the record before it.
     pub id: Option<u64>,
     pub parent: Option<u64>,
@@ -55,6 +59,21 @@ impl SayingKind {
 }
 
 impl Saying {
+    pub fn about(&self) -> Option<&str> {
+        let about = self.about.as_ref().map(Excerpt::as_str);
+        about.filter(|about| !about.is_empty())
+    }
+
+    /// Whether it can be understood. "Yes" with no question cannot.
+    pub fn has_meaning(&self) -> bool {
+        !self.substance.needs_its_question() || self.about().is_some()
+    }
+
+    /// Whether its words are no more than "yes", "no" or an option's label.
+    pub fn is_bare_choice(&self) -> bool {
+        substance(self.text.as_str()).needs_its_question()
+    }
+
     pub fn is_request(&self) -> bool {
         matches!(self.kind, SayingKind::Prompt | SayingKind::MidTurn)
     }
@@ -70,14 +89,18 @@ impl Sayings {
     pub fn ends_with(&self, saying: &Saying) -> bool {
         self.0.last().is_some_and(|last| {
             (last.content, last.kind) == (saying.content, saying.kind)
+                && (last.kind != SayingKind::Answer || last.occasion == saying.occasion)
                 && (last.at.step == saying.at.step || (saying.id.is_some() && last.id == saying.id))
         })
     }
 
-    /// Adds `saying` in place of an earlier one with the same words.
+    /// Adds `saying` in place of an earlier one with the same words and no other occasion.
     pub fn push(&mut self, saying: Saying) {
         self.0.retain(|earlier| {
-            earlier.content != saying.content && !(saying.is_task() && earlier.kind == saying.kind)
+            let is_repeated = earlier.content == saying.content
+                && (earlier.occasion.is_none() || earlier.occasion == saying.occasion);
+            let is_replaced = saying.is_task() && earlier.kind == saying.kind;
+            !is_repeated && !is_replaced
         });
         self.0.push(saying);
         if self.0.len() > MAX_SAYINGS {
@@ -97,7 +120,7 @@ impl Sayings {
     pub fn opening(&self) -> Option<&Saying> {
         self.0
             .iter()
-            .find(|saying| saying.substance > Substance::Assent)
+            .find(|saying| !saying.substance.needs_its_question())
     }
 
     /// Adds the sayings of a later session, whose stamps count from `start`.
@@ -118,10 +141,14 @@ impl Sayings {
             saying
                 .text
                 .seal(if is_long { LONG } else { SHORT }, cleaner);
-            saying
-                .about
-                .iter_mut()
-                .for_each(|about| about.seal(200, cleaner));
+            let answer = saying.text.as_str();
+            match (&mut saying.about, saying.kind) {
+                (Some(reply), SayingKind::Prompt) => reply.seal_part(ABOUT, cleaner, |reply| {
+                    question::answered_by(answer, reply).unwrap_or_default()
+                }),
+                (Some(about), _) => about.seal(ABOUT, cleaner),
+                (None, _) => {}
+            }
         }
     }
 }

@@ -9,6 +9,8 @@ pub struct Pipeline<'a> {
     /// Whether `;`, `||`, `&` or a new line comes between it and the script's last command,
     /// so that the script can succeed although it fails.
     pub is_status_lost: bool,
+    /// Whether `&` follows it.
+    pub is_background: bool,
 }
 
 /// One program with its arguments.
@@ -66,7 +68,13 @@ impl<'a> ScriptParser<'a> {
             self.rest = self.rest.trim_start();
         } else if self.eat("(") || self.eat(")") {
             self.end_pipeline();
-        } else if ["||", ";", "&", "\n"]
+        } else if self.eat("&") {
+            self.end_pipeline();
+            self.is_separated = true;
+            if let Some(last) = self.pipelines.last_mut() {
+                last.is_background = true;
+            }
+        } else if ["||", ";", "\n"]
             .iter()
             .any(|separator| self.eat(separator))
         {
@@ -168,6 +176,7 @@ impl<'a> ScriptParser<'a> {
         self.pipelines.push(Pipeline {
             stages,
             is_status_lost: false,
+            is_background: false,
         });
     }
 }

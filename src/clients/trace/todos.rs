@@ -20,6 +20,9 @@ pub struct Todo {
     id: Option<String>,
     pub text: Excerpt,
     pub status: TodoStatus,
+    /// When its status last changed.
+    #[serde(default)]
+    pub at: Stamp,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,13 +47,14 @@ impl TodoStatus {
 
 impl TodoList {
     pub fn replace(&mut self, items: &[(&str, &str)], at: Stamp) {
-        *self = Self {
-            items: Vec::new(),
-            at,
-        };
+        let before = std::mem::take(&mut self.items);
+        self.at = at;
         for (text, status) in items {
             if let Some(status) = TodoStatus::parse(status) {
+                let is_same =
+                    |todo: &&Todo| todo.status == status && todo.text.as_str() == text.trim();
                 self.push(Todo {
+                    at: before.iter().find(is_same).map_or(at, |todo| todo.at),
                     id: None,
                     text: Excerpt::new(text),
                     status,
@@ -69,13 +73,32 @@ impl TodoList {
         } else if let Some(todo) = self.items.iter_mut().find(|todo| is_it(todo)) {
             todo.text = text.unwrap_or_else(|| todo.text.clone());
             todo.status = status.flatten().unwrap_or(todo.status);
+            todo.at = at;
         } else if let Some(text) = text {
             let status = status.flatten().unwrap_or(TodoStatus::Open);
             self.push(Todo {
                 id: Some(id.to_owned()),
                 text,
                 status,
+                at,
             });
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.items
+            .iter()
+            .all(|todo| todo.status == TodoStatus::Done)
+    }
+
+    /// Takes the list of a later session, whose stamps count from `start`, unless it has none.
+    pub fn append(&mut self, later: Self, start: Stamp) {
+        if !later.items.is_empty() {
+            *self = later;
+            self.at = self.at.after(start);
+            self.items
+                .iter_mut()
+                .for_each(|todo| todo.at = todo.at.after(start));
         }
     }
 

@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use super::commands::LiveFailure;
+use super::commands::Failure;
 use super::excerpt::Excerpt;
 use super::said::{Saying, SayingKind};
 use super::script::Script;
-use super::todos::Todo;
+use super::todos::{Todo, TodoList};
 use super::{ContextLog, Trace, digest};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -52,13 +52,14 @@ impl From<TraceVersion1> for Trace {
                 .into_iter()
                 .map(|text| (text, SayingKind::Prompt)),
         ) {
-            let content = digest((text.as_str(), ""));
+            let content = digest(text.as_str());
             trace.add_saying(Saying {
                 substance: kind.substance(text.as_str()),
                 text,
                 kind,
                 about: None,
                 content,
+                occasion: None,
                 id: None,
                 parent: None,
                 ordinal: None,
@@ -70,7 +71,12 @@ impl From<TraceVersion1> for Trace {
             trace.files.touch(path, true, at);
         }
         if !old.todos.is_empty() {
-            (trace.todos.items, trace.todos.at) = (old.todos, trace.step());
+            let items = TodoList {
+                items: old.todos,
+                ..TodoList::default()
+            };
+            let at = trace.step();
+            trace.todos.append(items, at);
         }
         if let Some(FailureVersion1 {
             command,
@@ -84,7 +90,7 @@ impl From<TraceVersion1> for Trace {
             trace
                 .commands
                 .failures
-                .extend((!runs.is_empty()).then_some(LiveFailure {
+                .extend((!runs.is_empty()).then_some(Failure {
                     runs,
                     code,
                     reason: output,

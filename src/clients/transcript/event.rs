@@ -11,6 +11,8 @@ pub enum TranscriptEvent<'a> {
     /// A file is about to be read from its start. It may repeat what has been read before.
     Restart,
     Said(Utterance<'a>),
+    /// The standing goal is reached, or the user cleared it.
+    GoalCleared,
     TakenBack(Rewind<'a>),
     /// The user approved the newest `ProposePlan`, for a client that gives that call no result.
     PlanApproved,
@@ -94,7 +96,7 @@ pub enum Route<'a> {
     Refusal(&'a str),
     /// The answer to this question of the agent's.
     Answer(&'a str),
-    /// A standing goal. An empty text says that it is finished or cleared.
+    /// A standing goal.
     Goal,
     /// A plan that the user approved.
     Plan,

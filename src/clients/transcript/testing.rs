@@ -19,6 +19,7 @@ fn described(event: TranscriptEvent<'_>) -> String {
             format!("Said {:?} {:?}{place}", said.route, said.text)
         }
         TranscriptEvent::TakenBack(rewind) => format!("TakenBack {rewind:?}"),
+        TranscriptEvent::GoalCleared => "GoalCleared".to_owned(),
         TranscriptEvent::PlanApproved => "PlanApproved".to_owned(),
         TranscriptEvent::Reply(text) => format!("Reply {text:?}"),
         TranscriptEvent::Call { id, tool } => format!("Call {id} {tool:?}"),

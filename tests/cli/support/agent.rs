@@ -226,6 +226,15 @@ impl Agent {
         );
     }
 
+    pub fn answers(&self, question: &str, answer: &str) {
+        let result = json!({"type": "tool_result", "tool_use_id": "q", "content": "Answered."});
+        self.record(&json!({
+            "type": "user",
+            "message": {"content": [result]},
+            "toolUseResult": {"answers": {question: answer}},
+        }));
+    }
+
     pub fn edits(&self, path: &str) {
         self.calls(
             "Edit",

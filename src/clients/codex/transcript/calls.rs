@@ -42,7 +42,7 @@ fn call(id: &str, name: &str, arguments: Json<'_>, sink: EventSink<'_>) -> Optio
         "apply_patch" => patch_call(id, &arguments.get("input").string()?, sink),
         "update_plan" => give_todos(arguments.get("plan"), "step", sink),
         "update_goal" if arguments.get("status").word() == "complete" => {
-            sink(TranscriptEvent::Said(Utterance::new("", Route::Goal)));
+            sink(TranscriptEvent::GoalCleared);
         }
         _ if creates_issue(name, arguments) => begin(ToolUse::CreateIssue),
         _ => {}

@@ -92,15 +92,14 @@ fn item(item: Json<'_>, sink: EventSink<'_>) -> Option<()> {
 
 fn goal(goal: Json<'_>, ordinal: Option<u64>, sink: EventSink<'_>) -> Option<()> {
     let objective = goal.get("objective").string()?;
-    let text = if goal.get("status").word() == "complete" {
-        ""
+    if goal.get("status").word() == "complete" || objective.trim().is_empty() {
+        sink(TranscriptEvent::GoalCleared);
     } else {
-        objective.trim()
-    };
-    sink(TranscriptEvent::Said(Utterance {
-        ordinal,
-        ..Utterance::new(text, Route::Goal)
-    }));
+        sink(TranscriptEvent::Said(Utterance {
+            ordinal,
+            ..Utterance::new(objective.trim(), Route::Goal)
+        }));
+    }
     Some(())
 }
 
