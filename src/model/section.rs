@@ -68,7 +68,7 @@ const ROWS: [Row; 15] = {
         row(Changes,   "changes",   "Uncommitted changes", Observe,  ALWAYS | CODE,  &[]),
         row(Next,      "next",      "Next steps",          Replace,  ALWAYS | DATED, &["next step"]),
         row(Context,   "context",   "Key context",         Add,      ALWAYS,         &["notes"]),
-        row(Rules,     "rules",     "Rules",               Add,      0,              &["rule", "standing orders"]),
+        row(Rules,     "rules",     "Rules",               Add,      0,              &["rule"]),
         row(Decisions, "decisions", "Decisions",           Add,      0,              &["decision"]),
         row(Failed,    "failed",    "Tried and failed",    Add,      0,              &["failed approaches"]),
         row(Blocked,   "blocked",   "Blocked",             Replace,  DATED,          &["blockers"]),
