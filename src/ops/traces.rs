@@ -37,10 +37,12 @@ pub fn of_issue(
     let writer = SessionId::parse(&recalled.checkpoint.session);
     let sessions = LiveSessions::load(store, work_tree).unwrap_or_default();
     // When the writer itself is reading, other sessions have only looked at its issue, and
-    // their traces are about other work.
+    // their traces are about other work. A new reader has its own words already, and its "where
+    // were we?" must not take the place of the request that was left unfinished.
     let successors = sessions.recent().take(MAX_SESSIONS).filter(|&session| {
         let record = record(session);
         reader != writer.as_ref()
+            && reader != Some(session)
             && [record.state.held(), record.state.recalled()].contains(&Some(&recalled.issue))
     });
     let mut newest_first = with_predecessors(store, writer.clone());

@@ -34,10 +34,12 @@ pub struct SecretName<'a> {
 const ENDINGS: &[(&str, NameClass)] = &[
     ("password", NameClass::Password),
     ("passwd", NameClass::Password),
+    ("passwort", NameClass::Password),
     ("passphrase", NameClass::Password),
     ("passcode", NameClass::Password),
     ("secret", NameClass::MaybePassword),
     ("token", NameClass::Token),
+    ("apikey", NameClass::Token),
     ("authorization", NameClass::Authorization),
     ("cookie", NameClass::Cookie),
 ];
@@ -110,8 +112,17 @@ pub fn classify(name: &str) -> Option<NameClass> {
 
 /// The same, for a name that may have begun in `before`, as "API key" does.
 fn classify_after(before: &str, name: &str) -> Option<NameClass> {
-    let (rest, word) = deciding_word(name)?;
+    // Gradle and Java join a property's name to its flag.
+    let property = name.strip_prefix("-P").or(name.strip_prefix("-D"));
+    let (rest, word) = deciding_word(
+        property
+            .filter(|name| name.starts_with(char::is_lowercase))
+            .unwrap_or(name),
+    )?;
     let Some(class) = class_of(word) else {
+        if is_qualified_variable(name) {
+            return Some(NameClass::MaybeToken);
+        }
         return is_url_signature(before, name).then_some(NameClass::Token);
     };
     let previous = match before.strip_suffix(' ') {
@@ -156,6 +167,13 @@ fn class_of(word: &str) -> Option<NameClass> {
             _ if class == NameClass::MaybePassword => Some(NameClass::Password),
             _ => Some(NameClass::Token),
         })
+}
+
+/// Whether `name` says what the secret is for after saying what it is, as `API_KEY_BILLING` does.
+fn is_qualified_variable(name: &str) -> bool {
+    ["API_KEY_", "TOKEN_", "SECRET_", "PASSWORD_"]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 /// Whether `name` is the parameter that makes a signed URL work.

@@ -186,9 +186,9 @@ fn a_drop_holds_through_a_race(
         comment.body
     });
     racers.rotate_left(usize::from(is_drop_last));
-    racers
-        .iter()
-        .for_each(|comment| drop(project.add_comment(1, OWNER, comment)));
+    for comment in &racers {
+        project.add_comment(1, OWNER, comment);
+    }
     for step in ["b", "c"] {
         let checkpoint = rig.repo.fresh_clone(step).checkpoint(&saved);
         assert_eq!(

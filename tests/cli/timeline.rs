@@ -16,7 +16,9 @@ fn folded(comments: &[String]) -> Vec<bool> {
 #[rstest]
 fn every_checkpoint_but_the_newest_is_folded(#[values(GitHub, GitLab)] backend: Backend) {
     let rig = Rig::new(backend);
-    let first = rig.repo.save(&["Step 0", "--decision", "Use Redis", "--rule", "Never push"]);
+    let first = rig
+        .repo
+        .save(&["Step 0", "--decision", "Use Redis", "--rule", "Never push"]);
     let older = [
         "recall",
         "--raw",

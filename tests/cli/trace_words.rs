@@ -267,6 +267,22 @@ fn another_client_that_is_told_to_carry_on_keeps_the_task() {
 }
 
 #[test]
+fn after_a_crash_the_latest_request_is_the_unfinished_one() {
+    let repo = Sandbox::new();
+    let killed = Agent::new(&repo, "first");
+    killed.is_asked("Make refunds idempotent");
+    killed.on("Stop");
+    let next = Agent::new(&repo, "second");
+    next.is_asked("Where were we with the payments?");
+    next.on("UserPromptSubmit");
+    next.shell()
+        .run(&["recall"])
+        .ok()
+        .says("Latest request (automatic):\n- Make refunds idempotent")
+        .never_says("Where were we");
+}
+
+#[test]
 fn a_rewritten_transcript_counts_once() {
     let (_repo, agent) = asked("Fix the lexer");
     agent.is_asked("Then the parser");

@@ -46,7 +46,7 @@ pub enum Substance {
     Assent,
     /// "commit and push".
     Chore,
-    /// A short question, which means little once it is answered.
+    /// A short question or an aside, which means little once it is answered.
     Query,
     /// A program's output, with hardly a word of the user's.
     Paste,
@@ -85,7 +85,7 @@ pub fn substance(message: &str) -> Substance {
         Substance::Order
     } else if words().all(|word| ASSENT.has(word) || CHORES.has(word)) {
         Substance::Chore
-    } else if is_query(&opening) {
+    } else if is_query(&opening) || is_aside(&opening) {
         Substance::Query
     } else {
         Substance::Plain
@@ -107,6 +107,16 @@ fn is_query(message: &str) -> bool {
     let is_one_question =
         message.ends_with('?') && !message.contains(". ") && !message.contains('\n');
     is_one_question && words <= QUERY_WORDS && !has_word(message, &POLITE)
+}
+
+/// Whether a message is in brackets, or is a few words that point back, as "try that again" is.
+fn is_aside(message: &str) -> bool {
+    let words: Vec<_> = message.split_whitespace().collect();
+    let last = words
+        .last()
+        .map_or("", |word| word.trim_end_matches(['.', '!']));
+    (message.starts_with('(') && message.ends_with(')'))
+        || (words.len() <= 5 && matches!(last, "again" | "it" | "that" | "them"))
 }
 
 /// Whether a long message is a program's output, with no instruction at either end.
@@ -174,6 +184,8 @@ mod tests {
     #[case("can you commit and push", Substance::Chore)]
     #[case("which commit was it?", Substance::Query)]
     #[case("can you use tabs?", Substance::Plain)]
+    #[case("show the list again", Substance::Query)]
+    #[case("never do that", Substance::Order)]
     #[case("never push", Substance::Order)]
     #[case("no new deps", Substance::Order)]
     #[case("keep it", Substance::Order)]

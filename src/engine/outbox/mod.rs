@@ -21,7 +21,7 @@ use super::{Reader, Recaller, Services};
 use crate::config::Config;
 use crate::error::Result;
 use crate::model::{IssueArg, IssueRef, Notice, Notices, Observation, Section};
-use crate::redact::{Redacted, Redactor};
+use crate::redact::Redacted;
 use crate::store::{Entry, Request, Store, Target};
 use crate::system::clock::{Clock, Deadline};
 use crate::system::disk::Lock;
