@@ -17,6 +17,9 @@ use crate::system::clock::Deadline;
 use crate::text::{count, one_line};
 use crate::tracker::{Locator, Trackers};
 
+/// Edits to comments that are further back than this are no news.
+const RECENT: usize = 20;
+
 /// Returns checkpoints as an agent reads them, with every secret masked.
 pub struct Recaller<'a> {
     reader: Reader<'a>,
@@ -242,6 +245,15 @@ impl<'a> Recaller<'a> {
             },
             claim: view.thread.claim.clone(),
             comments: view.talk().to_vec(),
+            edits: view
+                .thread
+                .posts
+                .iter()
+                .rev()
+                .take(RECENT)
+                .filter(|post| post.is_by_hand())
+                .map(|post| post.comment.key())
+                .collect(),
             untrusted: having(Standing::Untrusted).count(),
             void: having(Standing::Void).count(),
             ..self.of_comment(
@@ -324,7 +336,7 @@ impl<'a> Recaller<'a> {
             recalled.summary = summary.or(entry.heading.summary.clone());
             let applied = apply(
                 before.as_ref(),
-                &recalled.comments,
+                &entry.comments_before(&recalled.comments),
                 &entry.delta,
                 &entry.seen,
             );
@@ -336,7 +348,7 @@ impl<'a> Recaller<'a> {
                     .contains(&comment.key())
             });
             recalled.checkpoint = applied.checkpoint;
-            recalled.missed_drops = applied.missed_drops;
+            recalled.drops = applied.drops;
             recalled.id = entry.id;
             recalled.is_automatic = entry.automatic;
             recalled.undelivered += 1;

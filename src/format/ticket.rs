@@ -1,4 +1,4 @@
-//! Reads what people wrote in an issue's body, for the agent that works on it.
+//! Reads what people wrote in an issue's body and comments, for the agent that works on it.
 
 use pulldown_cmark::{Event, Tag};
 
@@ -15,13 +15,22 @@ pub fn read(issue_body: &str) -> Ticket {
     let goal = body::summary(issue_body).filter(|goal| goal.chars().count() <= GOAL);
     let mut ticket = Ticket::default();
     let mut heading: Option<&str> = None;
+    // The depth of the heading over the criteria, while they last.
+    let mut criteria: Option<u8> = None;
     // A heading is shown once in each list that has something from under it.
     let mut is_headed = [true; 2];
     for block in blocks(issue_body) {
         let source = &issue_body[block.range];
         let text = without_comments(source);
         let text = text.trim();
-        if matches!(block.kind, BlockKind::Heading(..)) || is_lead_in(&block.kind, text) {
+        let depth = match block.kind {
+            BlockKind::Heading(depth, _) => Some(depth),
+            _ => is_lead_in(&block.kind, text).then_some(u8::MAX),
+        };
+        if let Some(depth) = depth {
+            criteria = criteria
+                .filter(|&above| depth > above)
+                .or(names_criteria(text).then_some(depth));
             (heading, is_headed) = (Some(source.trim()), [false; 2]);
             continue;
         }
@@ -30,8 +39,8 @@ pub fn read(issue_body: &str) -> Ticket {
         if text.is_empty() || is_ours || is_goal || matches!(block.kind, BlockKind::Decoration) {
             continue;
         }
-        let is_criterion = matches!(block.kind, BlockKind::Item)
-            && (has_box(text) || heading.is_some_and(names_criteria));
+        let is_criterion =
+            criteria.is_some() || (matches!(block.kind, BlockKind::Item) && has_box(text));
         let list = if is_criterion {
             &mut ticket.checklist
         } else {
@@ -46,6 +55,20 @@ pub fn read(issue_body: &str) -> Ticket {
     ticket
 }
 
+/// Returns a comment without what the page hides, and without a quoted checkpoint, whose notes may
+/// have been dropped since.
+pub fn own_words(comment: &str) -> String {
+    let quotes_ours =
+        comment.contains("> RESUME: ckpt-issue") || comment.contains("> <!-- ckpt-issue");
+    if !quotes_ours && !comment.contains("<!--") {
+        return comment.to_owned();
+    }
+    let lines = comment
+        .split_inclusive('\n')
+        .filter(|line| !(quotes_ours && line.starts_with('>')));
+    without_comments(&lines.collect::<String>())
+}
+
 /// Whether a paragraph stands for a heading, as `Acceptance criteria:` does.
 fn is_lead_in(kind: &BlockKind, text: &str) -> bool {
     let is_label = text.ends_with([':', '*']) && !text.contains('\n') && text.len() < 40;
@@ -56,8 +79,11 @@ fn names_criteria(heading: &str) -> bool {
     let words = plain_words(heading);
     [
         "acceptance",
-        "criteria",
+        "criteri",
+        "kriteri",
+        "critère",
         "requirements",
+        "constraints",
         "definition of done",
     ]
     .iter()
@@ -95,6 +121,27 @@ fn without_comments(markdown: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn all_that_is_under_the_criteria_counts() {
+        let ticket = read(
+            "Goal.\n\n## Akzeptanzkriterien\nGiven a row.\n### CSV\n- Quoted\n## Notes\n- Later",
+        );
+        assert_eq!(
+            ticket.checklist,
+            ["## Akzeptanzkriterien\nGiven a row.", "### CSV\n- Quoted"]
+        );
+        assert_eq!(ticket.rest, ["## Notes\n- Later"]);
+    }
+
+    #[test]
+    fn a_reply_loses_only_a_quoted_checkpoint() {
+        assert_eq!(
+            own_words("> RESUME: ckpt-issue recall 1\n> - Use Redis\n\nNo. <!-- x -->").trim(),
+            "No."
+        );
+        assert_eq!(own_words("> Use Redis\n\nNo."), "> Use Redis\n\nNo.");
+    }
 
     #[test]
     fn criteria_come_first_and_hidden_text_stays_hidden() {

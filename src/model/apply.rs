@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Checkpoint, Comment, Extra, Merge, MissedDrop, Note, Part, Section, SessionId, Snapshot,
+    Checkpoint, Comment, DropReport, Extra, Merge, Note, Part, Section, SessionId, Snapshot,
     TextKey, Time, drops, progress,
 };
 use crate::text::{clip, one_line, unify_line_ends};
@@ -157,7 +157,7 @@ pub struct Applied {
     pub checkpoint: Checkpoint,
     /// Whether the notes or git have anything new.
     pub has_news: bool,
-    pub missed_drops: Vec<MissedDrop>,
+    pub drops: DropReport,
 }
 
 /// Applies `delta`. `comments` are people's comments, which it may drop too.
@@ -192,6 +192,10 @@ pub fn apply(
     }
     next.extra
         .retain(|extra| seen.shares_trace || !extra.is_automatic());
+    found
+        .report
+        .removed
+        .extend(replaced_constraints(&next.extra, delta));
     merge_extra(&mut next.extra, delta);
     let has_news = previous.is_none()
         || !next.history.dismissed.is_empty()
@@ -201,8 +205,21 @@ pub fn apply(
     Applied {
         checkpoint: next,
         has_news,
-        missed_drops: found.missed,
+        drops: found.report,
     }
+}
+
+/// A person's own section is replaced whole. If it binds the work, they must hear what that removes.
+fn replaced_constraints(extra: &[Extra], delta: &Delta) -> Vec<String> {
+    let mut removed = Vec::new();
+    for old in extra.iter().filter(|old| old.is_binding()) {
+        if let Some(new) = delta.extra.iter().find(|new| new.heading == old.heading) {
+            let kept: HashSet<_> = new.items().map(|(text, _)| text).collect();
+            let gone = old.items().filter(|(text, _)| !kept.contains(text));
+            removed.extend(gone.map(|(text, _)| format!("{}: {text}", old.heading)));
+        }
+    }
+    removed
 }
 
 fn is_cleared(note: &Note<'_>, delta: &Delta) -> bool {

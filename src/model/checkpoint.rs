@@ -52,13 +52,21 @@ impl Extra {
             .any(|word| matches!(word, "constraint" | "constraints"))
     }
 
-    /// Returns each item's text and its source. An item is a line that is not indented, and the
-    /// blank or indented lines after it.
+    /// Returns each item's text and its source. An item is a paragraph or an entry of a list, with
+    /// whatever is indented under it.
     pub fn items(&self) -> impl Iterator<Item = (&str, &str)> {
         let mut rest = self.body.as_str();
         std::iter::from_fn(move || {
             let mut starts = rest.match_indices('\n').map(|(at, _)| at + 1);
-            let next = starts.find(|&at| rest[at..].starts_with(|c: char| !c.is_whitespace()));
+            let next = starts.find(|&at| {
+                let (before, line) = rest.split_at(at);
+                let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+                let has_bullet = ["- ", "* ", "+ ", ". ", ") "]
+                    .iter()
+                    .any(|bullet| after_number.starts_with(bullet));
+                has_bullet
+                    || (before.ends_with("\n\n") && line.starts_with(|c: char| !c.is_whitespace()))
+            });
             let source;
             (source, rest) = rest.split_at(next.unwrap_or(rest.len()));
             let text = source.trim();

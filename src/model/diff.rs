@@ -22,9 +22,16 @@ impl<'a> NoteChanges<'a> {
                 .collect()
         };
         let (old, new) = (before.map(texts).unwrap_or_default(), texts(after));
+        // An old note that did not fit one comment may fit the next.
+        let was_left_out = |note: &Note<'_>| {
+            let has_gap = before
+                .zip(note.section)
+                .is_some_and(|(before, section)| before.part(section).omitted > 0);
+            has_gap && after.written(note) < after.shown_time(note)
+        };
         let added = after
             .notes()
-            .filter(|note| !old.contains(&(note.heading, note.text)));
+            .filter(|note| !old.contains(&(note.heading, note.text)) && !was_left_out(note));
         let dropped = before.into_iter().flat_map(|before| {
             // A person who deletes a line on the web leaves no record of a drop.
             let is_deleted = |note: &Note<'_>| {
@@ -65,7 +72,20 @@ pub fn changes(before: Option<&Checkpoint>, after: &Checkpoint) -> Vec<String> {
     for section in
         Section::notes().filter(|&section| section != Section::Next || new_step.is_none())
     {
-        match (only_in(after, old, section), only_in(old, after, section)) {
+        let within = |notes: &[Note<'_>]| {
+            notes
+                .iter()
+                .filter(|note| note.section == Some(section))
+                .count()
+        };
+        let is_whole = old.part(section).omitted == 0 && after.part(section).omitted == 0;
+        let counts = if is_whole {
+            (only_in(after, old, section), only_in(old, after, section))
+        } else {
+            let NoteChanges { added, dropped } = NoteChanges::between(before, after);
+            (within(&added), within(&dropped))
+        };
+        match counts {
             (0, 0) => {}
             (0, removed) => phrases.push(format!("{} -{removed}", section.key())),
             (added, _) => phrases.push(format!("{} +{added}", section.key())),

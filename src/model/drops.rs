@@ -6,19 +6,27 @@ use jiff::Timestamp;
 
 use super::{Checkpoint, Comment, Delta, Note, TextKey};
 
+/// What a save's drops came to. Each text follows its heading.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct DropReport {
+    pub removed: Vec<String>,
+    pub missed: Vec<MissedDrop>,
+}
+
 /// Words that named nothing, or more than one thing. Nothing was dropped for them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct MissedDrop {
     pub words: String,
-    /// What they matched, each after its heading.
     pub matches: Vec<String>,
+    /// Whether `matches` have the words only scattered, and so are suggestions.
+    pub is_loose: bool,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct FoundDrops {
     pub notes: BTreeSet<TextKey>,
     pub comments: BTreeSet<TextKey>,
-    pub missed: Vec<MissedDrop>,
+    pub report: DropReport,
 }
 
 struct Droppable<'a> {
@@ -35,7 +43,10 @@ struct Droppable<'a> {
 /// How well a text matches, the best last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Likeness {
+    /// Not enough to drop it: "use Redis" is in "use Postgres, not Redis".
     HasTheWords,
+    /// With another ending, as "test fail" is in "the test fails".
+    HasTheStem,
     HasThePhrase,
     SameWords,
     SameText,
@@ -54,25 +65,26 @@ pub(super) fn find(
     }
     let all = droppables(checkpoint, comments, delta);
     for given in &delta.drops {
-        let best = best_matches(&all, given, time);
+        let (best, likeness) = best_matches(&all, given, time);
+        let shown =
+            |it: &&Droppable<'_>| format!("{}: {}", it.heading.unwrap_or("Comment"), it.text);
+        let matches = best.iter().map(shown).collect();
+        let is_loose = likeness <= Some(Likeness::HasTheWords);
         // The same text in two sections is one thing.
-        if best
-            .first()
-            .is_some_and(|first| best.iter().all(|other| other.text == first.text))
-        {
-            for droppable in best {
-                match droppable.heading {
-                    Some(_) => found.notes.insert(droppable.key),
-                    None => found.comments.insert(droppable.key),
-                };
-            }
-        } else {
-            let shown =
-                |it: &&Droppable<'_>| format!("{}: {}", it.heading.unwrap_or("Comment"), it.text);
-            found.missed.push(MissedDrop {
+        if is_loose || best.iter().any(|other| other.text != best[0].text) {
+            found.report.missed.push(MissedDrop {
                 words: given.clone(),
-                matches: best.iter().map(shown).collect(),
+                matches,
+                is_loose,
             });
+            continue;
+        }
+        found.report.removed.extend(matches);
+        for droppable in best {
+            match droppable.heading {
+                Some(_) => found.notes.insert(droppable.key),
+                None => found.comments.insert(droppable.key),
+            };
         }
     }
     found
@@ -113,42 +125,62 @@ fn best_matches<'a>(
     all: &'a [Droppable<'a>],
     given: &str,
     time: Timestamp,
-) -> Vec<&'a Droppable<'a>> {
+) -> (Vec<&'a Droppable<'a>>, Option<Likeness>) {
     let wanted = words(given);
     let rank = |it: &'a Droppable<'a>| {
         let likeness = likeness(it, given, &wanted)?;
         // A save may wait in the outbox, and its writer cannot have meant what was written since.
         let was_there = it.written <= Some(time);
-        let is_whole = likeness >= Likeness::SameWords;
-        Some(((is_whole, was_there, !it.is_replaced, likeness), it))
+        let is_named = likeness > Likeness::HasTheWords;
+        Some((
+            (
+                is_named,
+                was_there || likeness >= Likeness::SameWords,
+                likeness,
+                !it.is_replaced,
+            ),
+            it,
+        ))
     };
     let ranked: Vec<_> = all.iter().filter_map(rank).collect();
     let top = ranked.iter().map(|(rank, _)| *rank).max();
-    ranked
-        .into_iter()
-        .filter(|(rank, _)| Some(*rank) == top)
-        .map(|(_, it)| it)
-        .collect()
+    let best = ranked.into_iter().filter(|(rank, _)| Some(*rank) == top);
+    (
+        best.map(|(_, it)| it).collect(),
+        top.map(|(_, _, likeness, _)| likeness),
+    )
 }
 
 fn likeness(it: &Droppable<'_>, given: &str, wanted: &[String]) -> Option<Likeness> {
     if it.text == given {
-        Some(Likeness::SameText)
-    } else if wanted.is_empty() || !wanted.iter().all(|word| it.words.contains(word)) {
-        None
-    } else if it.words == wanted {
+        return Some(Likeness::SameText);
+    }
+    let (last, start) = wanted.split_last()?;
+    let has_stem = |run: &[String]| {
+        let ending = run[start.len()].strip_prefix(last);
+        run.starts_with(start) && matches!(ending, Some("s" | "es" | "d" | "ed" | "ing"))
+    };
+    if it.words == wanted {
         Some(Likeness::SameWords)
     } else if it.words.windows(wanted.len()).any(|run| run == wanted) {
         Some(Likeness::HasThePhrase)
+    } else if it.words.windows(wanted.len()).any(has_stem) {
+        Some(Likeness::HasTheStem)
     } else {
-        Some(Likeness::HasTheWords)
+        wanted
+            .iter()
+            .all(|word| it.words.contains(word))
+            .then_some(Likeness::HasTheWords)
     }
 }
 
-/// Splits `text` into lowercase words. In a script with no letter case, and so perhaps no spaces,
-/// each character is a word.
+/// Splits `text` into lowercase words. In Chinese, Japanese and the scripts of South-East Asia,
+/// which put no spaces between words, each character is one.
 fn words(text: &str) -> Vec<String> {
-    let joins = |c: char| c.is_lowercase() || c.is_uppercase() || c.is_numeric();
+    let joins = |c: char| {
+        c.is_alphanumeric()
+            && !matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}')
+    };
     let mut words: Vec<String> = Vec::new();
     let mut is_open = false;
     for c in text.to_lowercase().chars() {
@@ -174,7 +206,10 @@ mod tests {
     #[case("POSTGRES", Ok("Postgres holds item 1"))]
     #[case("item 1", Ok("Postgres holds item 1"))]
     #[case("use redis.", Ok("Use Redis"))]
-    #[case("sessions redis", Ok("Use Redis for sessions"))]
+    #[case("for session", Ok("Use Redis for sessions"))]
+    #[case("sessions redis", Err(1))]
+    #[case("תלות", Ok("אל תוסיף תלות חדשה"))]
+    #[case("לות", Err(0))]
     #[case("数据库", Ok("不要改数据库结构"))]
     #[case("redis", Err(2))]
     #[case("port", Err(0))]
@@ -185,6 +220,7 @@ mod tests {
             (Decisions, "Use Redis for sessions"),
             (Context, "Postgres holds item 1"),
             (Context, "Export item 10"),
+            (Context, "אל תוסיף תלות חדשה"),
             (Context, "不要改数据库结构"),
         ]);
         let delta = Delta {
@@ -197,7 +233,7 @@ mod tests {
             .find(|note| found.notes.contains(&note.key()));
         let outcome = dropped
             .map(|note| note.text)
-            .ok_or_else(|| found.missed[0].matches.len());
+            .ok_or_else(|| found.report.missed[0].matches.len());
         assert_eq!(outcome, expected);
     }
 }

@@ -134,8 +134,9 @@ pub struct Comment {
 }
 
 impl Comment {
+    /// Stands for the comment as it reads now, so that an edit makes it news again.
     pub fn key(&self) -> TextKey {
-        TextKey::new("comment", &self.id.0)
+        TextKey::new(&self.id.0, &self.body)
     }
 
     pub fn cursor(&self) -> Cursor {

@@ -30,7 +30,7 @@ mod time;
 pub use apply::{Applied, Delta, Observation, apply};
 pub use checkpoint::{Checkpoint, Extra, Part};
 pub use diff::{NoteChanges, changes};
-pub use drops::MissedDrop;
+pub use drops::{DropReport, MissedDrop};
 pub use history::{History, TextKey};
 pub use ids::{CheckpointId, SessionId};
 pub use issue::{Account, Comment, CommentId, Cursor, Issue, IssueChange, NewIssue, Query};

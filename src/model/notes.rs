@@ -201,7 +201,7 @@ impl Checkpoint {
         let to_read = self
             .items(Section::Read)
             .iter()
-            .filter_map(|item| paths::leading(item));
+            .filter_map(|item| paths::leading_file(item));
         let mut known: BTreeSet<_> = to_read.collect();
         if !self.history.files.is_empty() {
             let named = self.notes().flat_map(|note| paths::named_in(note.text));

@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Account, Comment, Holder, IssueId, MissedDrop, Place};
+use super::{Account, Comment, DropReport, Holder, IssueId, MissedDrop, Place};
 use crate::error::Error;
-use crate::text::{clip, count, one_line};
+use crate::text::{clip, clip_middle, count, one_line};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Notice {
@@ -51,6 +51,8 @@ pub enum Notice {
         missed: MissedDrop,
         is_queued: bool,
     },
+    /// What a save removed, so that a wrong drop is seen at once.
+    Dropped(String),
     /// The notes no longer fit a restore. These are the oldest, each after its age.
     NotesOutgrown(Vec<String>),
     /// A folded comment, at this address, has lost one end of its fold.
@@ -93,12 +95,22 @@ pub enum OptionalStep {
 }
 
 impl Notice {
+    /// Returns the notices for a save's drops. Those of a queued save are tried again at delivery.
+    pub fn of_drops(report: DropReport, is_queued: bool) -> impl Iterator<Item = Self> {
+        let missed = report
+            .missed
+            .into_iter()
+            .map(move |missed| Self::MissedDrop { missed, is_queued });
+        report.removed.into_iter().map(Self::Dropped).chain(missed)
+    }
+
     /// Returns the word that leads it on a terminal.
     pub fn label(&self) -> &'static str {
         match self {
             Self::UnsavedNotes(_) => "unsaved notes",
             Self::PassedOver(_) => "comment",
             Self::PassedOverEdit(_) => "edit",
+            Self::Dropped(_) => "dropped",
             Self::NothingToLint(_) => "note",
             _ => "warning",
         }
@@ -173,7 +185,7 @@ impl fmt::Display for Notice {
                 f,
                 "{} wrote on the issue before this checkpoint:\n  > {}",
                 author.as_ref().map_or("someone", Account::as_str),
-                clip(body.trim(), 2_000).replace('\n', "\n  > ")
+                clip_middle(body.trim(), 2_000).replace('\n', "\n  > ")
             ),
             Self::MissedDrop { missed, is_queued } => {
                 let words = clip(&one_line(&missed.words), 100).into_owned();
@@ -183,6 +195,11 @@ impl fmt::Display for Notice {
                     ""
                 };
                 match missed.matches.len() {
+                    1.. if missed.is_loose => write!(
+                        f,
+                        "no note or comment has the words `{words}` in a row, so nothing was dropped{yet}; if you mean one of these, quote it:{}",
+                        listed(&missed.matches)
+                    ),
                     0 => write!(
                         f,
                         "no note or comment has the words `{words}`, so nothing was dropped{yet}; `ckpt-issue recall --full` shows them all"
@@ -194,6 +211,7 @@ impl fmt::Display for Notice {
                     ),
                 }
             }
+            Self::Dropped(text) => f.write_str(&clip_middle(&one_line(text), 2_000)),
             Self::NotesOutgrown(oldest) => write!(
                 f,
                 "the notes no longer fit a restore; remove what is no longer true with `--drop WORDS`, and keep a standing order with `--rule`. The oldest are:{}",

@@ -2,19 +2,31 @@
 
 const MAX_LENGTH: usize = 300;
 
-/// Returns each such word, without the quotes around it or a line number after it.
+/// Returns each such word, without the quotes around it or a line number after it. What leads the
+/// text, up to a colon, is one too, as it may be a name with spaces or without a dot.
 pub fn named_in(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|c: char| c.is_whitespace() || "`'\"(),;".contains(c));
-    words.filter_map(path)
+    let parts_words = |c: char| c.is_whitespace() || "`'\"(),;".contains(c) || c >= '\u{3000}';
+    let words = text
+        .split(parts_words)
+        .flat_map(|word| word.split("**"))
+        .filter_map(path)
+        .filter(|path| path.contains(['.', '/']));
+    leading(text).into_iter().chain(words)
 }
 
-/// Returns the path that `item` is about, as in `src/a.rs: the parser`.
-pub fn leading(item: &str) -> Option<&str> {
-    let start = item
-        .split_once(": ")
-        .map_or(item, |(start, _)| start)
-        .trim_matches('`');
-    path(start).filter(|_| !start.contains(char::is_whitespace))
+fn leading(item: &str) -> Option<&str> {
+    path(
+        item.split_once(": ")
+            .map_or(item, |(start, _)| start)
+            .trim_matches('`'),
+    )
+}
+
+/// Returns the file that `item` is about, as in `src/a.rs: the parser`, if it can be nothing else.
+pub fn leading_file(item: &str) -> Option<&str> {
+    let path = leading(item).filter(|path| !path.contains(char::is_whitespace))?;
+    let (_, extension) = path.rsplit_once('.')?;
+    (extension.len() <= 4 && extension.chars().all(char::is_lowercase)).then_some(path)
 }
 
 fn path(word: &str) -> Option<&str> {
@@ -25,7 +37,7 @@ fn path(word: &str) -> Option<&str> {
     let is_inside = !path.starts_with(['/', '~', '\\']) && !path.contains("..");
     let is_plain =
         path.len() <= MAX_LENGTH && !path.contains(['*', '$', '<', '{']) && !word.contains("://");
-    (is_inside && is_plain && path.contains(['.', '/'])).then_some(path)
+    (is_inside && is_plain && !path.is_empty()).then_some(path)
 }
 
 #[cfg(test)]
@@ -36,7 +48,18 @@ mod tests {
     fn a_path_is_found_among_punctuation() {
         let text = "See `src/a.rs:12` (and b.md). Not https://x.io/a, ../c.rs, /etc/hosts or *.rs.";
         assert_eq!(Vec::from_iter(named_in(text)), ["src/a.rs", "b.md"]);
-        assert_eq!(leading("docs/a.md: the plan"), Some("docs/a.md"));
-        assert_eq!(leading("the plan in docs/a.md"), None);
+        assert_eq!(
+            Vec::from_iter(named_in("app/(auth)/My Page: see **a.rs**")),
+            ["app/(auth)/My Page", "app/", "a.rs"]
+        );
+        assert_eq!(leading_file("docs/a.md: the plan"), Some("docs/a.md"));
+        for other in [
+            "the plan in docs/a.md",
+            "Parser.parse",
+            "docs.rs/serde",
+            "acme/web#12",
+        ] {
+            assert_eq!(leading_file(other), None);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! A checkpoint as an agent reads it back: what it holds, and how far to believe it.
 
-use super::{Checkpoint, CheckpointId, Claim, Comment, IssueRef, MissedDrop};
+use super::{Checkpoint, CheckpointId, Claim, Comment, DropReport, IssueRef, TextKey};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum RecallSource {
@@ -59,8 +59,10 @@ pub struct Recalled {
     pub newer: usize,
     /// The paths in the notes that are not in the work tree any more.
     pub gone: Vec<String>,
-    /// The drops of the last save from the outbox that named nothing, or too much.
-    pub missed_drops: Vec<MissedDrop>,
+    /// What the drops of the last save from the outbox come to.
+    pub drops: DropReport,
+    /// Each stands for a recent checkpoint that a person wrote or edited.
+    pub edits: Vec<TextKey>,
     /// Trusted people's comments that have not been dropped.
     pub comments: Vec<Comment>,
     /// How many later comments are by others.
@@ -84,7 +86,8 @@ impl Recalled {
             summary: None,
             ticket: Ticket::default(),
             gone: Vec::new(),
-            missed_drops: Vec::new(),
+            drops: DropReport::default(),
+            edits: Vec::new(),
             is_trusted: true,
             is_open: true,
             claim: None,

@@ -87,6 +87,11 @@ impl Post {
         self.is_checkpoint() && !self.marker.as_ref().is_some_and(is_unread)
     }
 
+    /// Whether it is a checkpoint that a person wrote or edited.
+    pub fn is_by_hand(&self) -> bool {
+        self.is_checkpoint() && (self.marker.is_none() || Marker::shows_edit(&self.comment.body))
+    }
+
     pub fn is_automatic(&self) -> bool {
         self.marker.as_ref().is_some_and(|marker| marker.automatic)
     }

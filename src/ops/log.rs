@@ -46,24 +46,26 @@ impl Project {
             let reader = Reader::new(&services);
             let views = self.waiting(|| reader.history(&find_issue(self, &services, id)?))?;
             let (mut log, mut before) = (Vec::new(), None);
-            let posts = || views.iter().flat_map(|view| &view.thread.posts);
-            for post in posts().filter(|post| post.is_checkpoint()) {
-                let checkpoint = reader.posted(post);
+            let posts = || {
+                views
+                    .iter()
+                    .flat_map(|view| view.thread.posts.iter().map(move |post| (view, post)))
+            };
+            let talk = posts().filter(|(_, post)| post.standing == Standing::Talk);
+            let talk = reader.cleaned(talk.map(|(_, post)| post.comment.clone()).collect());
+            for (view, post) in posts().filter(|(_, post)| post.is_checkpoint()) {
+                let mut checkpoint = reader.posted(post);
+                if checkpoint.is_shortened() {
+                    checkpoint = reader.whole(view, post);
+                }
                 let NoteChanges { added, dropped } =
                     NoteChanges::between(before.as_ref(), &checkpoint);
                 let mut dropped: Vec<_> = dropped.into_iter().map(LoggedNote::from).collect();
                 for key in &checkpoint.history.dismissed {
-                    let comment = posts()
-                        .find(|post| post.standing == Standing::Talk && post.comment.key() == *key);
-                    dropped.extend(comment.map(|post| {
-                        LoggedNote {
-                            section: "comment",
-                            text: self
-                                .redactor()
-                                .mask(post.comment.body.trim())
-                                .text
-                                .into_owned(),
-                        }
+                    let comment = talk.iter().find(|comment| comment.key() == *key);
+                    dropped.extend(comment.map(|comment| LoggedNote {
+                        section: "comment",
+                        text: comment.body.trim().to_owned(),
                     }));
                 }
                 log.push(LoggedCheckpoint {

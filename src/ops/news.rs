@@ -7,7 +7,8 @@ use std::collections::HashSet;
 
 use super::hook::HookState;
 use crate::engine::Saved;
-use crate::model::{Checkpoint, Comment, Holder, Marker, Notice, Recalled, SessionId, TextKey};
+use crate::format::recall::quotes;
+use crate::model::{Checkpoint, Comment, Holder, Notice, Recalled, SessionId};
 use crate::store::{Heard, Store};
 
 #[derive(Debug, Default)]
@@ -19,8 +20,9 @@ pub struct News {
     pub successor: Option<Holder>,
 }
 
-/// Returns the news in `recalled`, which count as told from now on. `successor` holds the issue
-/// that the session takes for its own.
+/// Returns the news in `recalled`. `successor` holds the issue that the session takes for its own.
+///
+/// A comment stays news until [`mark_shown`] finds it in a text. The rest counts as told now.
 pub fn take(
     store: &Store,
     session: &SessionId,
@@ -28,14 +30,10 @@ pub fn take(
     successor: Option<&Holder>,
 ) -> News {
     update(store, session, recalled, |heard| {
-        let is_edited = recalled.is_edited || Marker::of(&recalled.raw).is_none();
+        let is_new = |comment: &&Comment| !heard.comments.contains(&comment.key());
         let news = News {
-            comments: unheard(heard, &recalled.comments),
-            edits: if is_edited {
-                edits(heard, &recalled.checkpoint)
-            } else {
-                Vec::new()
-            },
+            comments: recalled.comments.iter().filter(is_new).cloned().collect(),
+            edits: edits(heard, recalled, &recalled.checkpoint),
             successor: successor
                 .filter(|&holder| heard.successor.as_ref() != Some(holder))
                 .cloned(),
@@ -45,40 +43,39 @@ pub fn take(
     })
 }
 
-/// Records that the agent has been shown all of `recalled`.
-pub fn mark_shown(store: &Store, session: &SessionId, recalled: &Recalled) {
+/// Records that the agent has been shown `text`, which was made from `recalled`.
+pub fn mark_shown(store: &Store, session: &SessionId, recalled: &Recalled, text: &str) {
     if HookState::exists(store, session) {
+        let shown = recalled
+            .comments
+            .iter()
+            .filter(|comment| quotes(text, comment));
         update(store, session, recalled, |heard| {
-            unheard(heard, &recalled.comments)
+            heard.comments.extend(shown.map(Comment::key))
         });
     }
 }
 
 /// Returns the news that a save has come after.
 pub fn at_save(store: &Store, session: &SessionId, saved: &Saved) -> Vec<Notice> {
+    let comments = saved.passed_over.iter().cloned();
     let Some(recalled) = saved
         .recalled
         .as_ref()
         .filter(|_| HookState::exists(store, session))
     else {
-        return saved
-            .passed_over
-            .iter()
-            .cloned()
-            .map(Notice::PassedOver)
-            .collect();
+        return comments.map(Notice::PassedOver).collect();
     };
     update(store, session, recalled, |heard| {
-        let edits = saved.edited.iter().map(|edited| edits(heard, edited));
-        let edits: Vec<_> = edits
+        let edits = saved
+            .before
+            .as_ref()
+            .map(|before| edits(heard, recalled, before));
+        let edits = edits
             .filter(|edits| !edits.is_empty())
-            .map(Notice::PassedOverEdit)
-            .collect();
-        unheard(heard, &saved.passed_over)
-            .into_iter()
-            .map(Notice::PassedOver)
-            .chain(edits)
-            .collect()
+            .map(Notice::PassedOverEdit);
+        let comments = comments.filter(|comment| heard.comments.insert(comment.key()));
+        comments.map(Notice::PassedOver).chain(edits).collect()
     })
 }
 
@@ -93,20 +90,11 @@ fn update<T>(
     let mut heard = before.clone();
     let outcome = read(&mut heard);
     heard.notes = Some(notes(&recalled.checkpoint));
+    heard.comments.extend(&recalled.edits);
     if heard != before {
         store.set_heard(session, &heard);
     }
     outcome
-}
-
-/// Returns the comments that are new or edited, and records them.
-fn unheard(heard: &mut Heard, comments: &[Comment]) -> Vec<Comment> {
-    let is_new = |comment: &&Comment| {
-        heard
-            .comments
-            .insert(TextKey::new(&comment.id.0, &comment.body))
-    };
-    comments.iter().filter(is_new).cloned().collect()
 }
 
 fn notes(checkpoint: &Checkpoint) -> Vec<(String, String)> {
@@ -116,8 +104,13 @@ fn notes(checkpoint: &Checkpoint) -> Vec<(String, String)> {
         .collect()
 }
 
-fn edits(heard: &Heard, checkpoint: &Checkpoint) -> Vec<String> {
-    let Some(known) = &heard.notes else {
+/// Returns how `checkpoint` differs from the notes that the agent knows, if a person is the cause.
+fn edits(heard: &Heard, recalled: &Recalled, checkpoint: &Checkpoint) -> Vec<String> {
+    let is_edited = recalled
+        .edits
+        .iter()
+        .any(|edit| !heard.comments.contains(edit));
+    let Some(known) = heard.notes.as_ref().filter(|_| is_edited) else {
         return Vec::new();
     };
     let now = notes(checkpoint);

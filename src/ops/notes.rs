@@ -169,13 +169,25 @@ fn read_notes(project: &Project, TextFile { path, text }: &TextFile) -> Result<D
         path.display().to_string()
     };
     let format = StateFormat::of_input(path, text);
-    let (delta, ignored) = match format {
+    let (mut delta, ignored) = match format {
         Some(format) => format.read(text, &name)?,
         None => (parse_notes(text), Vec::new()),
     };
     project
         .notices
         .extend(ignored.into_iter().map(Notice::IgnoredInput));
+    // People fill in a template's empty section. That must not become a rule, nor drop a note.
+    let says_something = |item: &String| {
+        !matches!(
+            plain_words(item).as_str(),
+            "" | "none" | "nothing" | "n a" | "none yet" | "nothing yet"
+        )
+    };
+    delta.drops.retain(says_something);
+    delta.sections.retain(|&section, items| {
+        items.retain(|item| section != Section::Rules || says_something(item));
+        !items.is_empty()
+    });
     if delta.is_empty() {
         let hint = match format {
             Some(_) => "list them under keys such as `progress.next`",

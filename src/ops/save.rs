@@ -267,14 +267,9 @@ fn advise(services: &Services<'_>, saved: &Saved, secrets: usize, input: &SaveIn
         notices.extend(lines.into_iter().map(Notice::Advice));
         notices.extend(outgrown(recalled, services.clock.now()).map(Notice::NotesOutgrown));
     }
-    let missed = saved
-        .recalled
-        .iter()
-        .flat_map(|recalled| recalled.missed_drops.clone());
-    notices.extend(missed.map(|missed| Notice::MissedDrop {
-        missed,
-        is_queued: true,
-    }));
+    if let Some(recalled) = &saved.recalled {
+        notices.extend(Notice::of_drops(recalled.drops.clone(), true));
+    }
 }
 
 /// Writes the exports, and sums the save up. `commit` is the hash, if a commit was made.

@@ -93,7 +93,9 @@ pub fn find(text: &str) -> impl Iterator<Item = SecretName<'_>> {
             let (before, name) = (&text[..start], text[start..end].trim_end_matches('.'));
             let after = &text[start + name.len()..];
             let is_test_result = name == "PASS" && after.starts_with(':');
-            if let Some(class) = classify_after(before, name).filter(|_| !is_test_result) {
+            let class = classify_after(before, name)
+                .or(is_qualified_variable(name).then_some(NameClass::MaybeToken));
+            if let Some(class) = class.filter(|_| !is_test_result) {
                 return Some(SecretName {
                     before,
                     text: name,
@@ -120,9 +122,6 @@ fn classify_after(before: &str, name: &str) -> Option<NameClass> {
             .unwrap_or(name),
     )?;
     let Some(class) = class_of(word) else {
-        if is_qualified_variable(name) {
-            return Some(NameClass::MaybeToken);
-        }
         return is_url_signature(before, name).then_some(NameClass::Token);
     };
     let previous = match before.strip_suffix(' ') {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::Position;
 use crate::error::Error;
 use crate::model::{
-    CheckpointId, Delta, Event, Heading, IssueArg, IssueId, IssueRef, Marker, Observation, Place,
-    SessionId,
+    CheckpointId, Comment, Delta, Event, Heading, IssueArg, IssueId, IssueRef, Marker, Observation,
+    Place, SessionId,
 };
 use crate::redact::Redacted;
 
@@ -226,6 +226,17 @@ impl Entry {
         delta.title = delta.title.or(self.heading.title.clone());
         delta.summary = delta.summary.or(self.heading.summary.clone());
         delta
+    }
+
+    /// Returns those of `comments` that were there when it was saved. Once it has waited in the
+    /// outbox, its drops must not hit a later one.
+    pub fn comments_before(&self, comments: &[Comment]) -> Vec<Comment> {
+        let saved = self.seen.time.instant().as_second();
+        comments
+            .iter()
+            .filter(|comment| comment.created.as_second() <= saved)
+            .cloned()
+            .collect()
     }
 
     /// Whether it has no issue to go to, because its issue refused it or has not been looked up

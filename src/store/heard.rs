@@ -11,7 +11,7 @@ use crate::model::{Holder, IssueRef, SessionId, TextKey};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Heard {
     pub issue: IssueRef,
-    /// Each stands for a comment as it then read.
+    /// Each stands for a person's comment, or a checkpoint that they edited, as it then read.
     pub comments: BTreeSet<TextKey>,
     /// The notes as the session last wrote or read them, each with its heading.
     pub notes: Option<Vec<(String, String)>>,

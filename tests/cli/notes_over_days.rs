@@ -170,6 +170,52 @@ fn a_drop_names_an_old_note_and_one_written_again_is_back() {
     assert_eq!(repo.checkpoint(&saved)["decisions"], json!(["Use Redis"]));
 }
 
+#[test]
+fn a_drop_says_what_it_removed_and_spares_what_only_resembles_it() {
+    let repo = Sandbox::new();
+    let rule = "Never run a migration on production; use staging first";
+    let saved = repo.save(&[
+        "Run the migration on staging",
+        "--rule",
+        rule,
+        "--context",
+        "It returns None",
+    ]);
+    let drop = |step| {
+        repo.run(&["save", step, "--drop", "migration on staging"])
+            .ok()
+    };
+    drop("Write docs").says("dropped: Next steps: Run the migration on staging");
+    drop("Ship")
+        .says("in a row, so nothing was dropped")
+        .says(rule);
+    repo.run_with_stdin(
+        &["save", "a", "--from", "-"],
+        "## Rules\n- None\n## No longer true\n- None\n## Done\n- b",
+    )
+    .ok();
+    let checkpoint = repo.checkpoint(&saved);
+    assert_eq!(
+        json!([checkpoint["rules"], checkpoint["context"]]),
+        json!([[rule], ["It returns None"]])
+    );
+}
+
+#[test]
+fn a_constraint_goes_whole_and_never_in_silence() {
+    let repo = Sandbox::new();
+    let save = |notes: &str| {
+        repo.run_with_stdin(&["save", "a", "--from", "-"], notes)
+            .ok()
+    };
+    save("## Constraints\nKeep the public API of the\nexporter as it is.\n\n1. Ship by Friday");
+    repo.save(&["--drop", "public API"]);
+    repo.run(&["recall"])
+        .ok()
+        .says("Constraints:\n1. Ship by Friday\n");
+    save("## Constraints\n- No new crates").says("dropped: Constraints: 1. Ship by Friday");
+}
+
 #[rstest]
 fn a_drop_holds_through_a_race(
     #[values(GitHub, GitLab)] backend: Backend,
@@ -305,8 +351,8 @@ fn a_note_about_a_file_that_is_gone_is_marked() {
     repo.run(&["recall"])
         .ok()
         .says("- Write src/new.rs\n")
-        .says("- plan.md (plan.md is gone)\n")
-        .says("calls src/kept.rs. (src/old.rs is gone)\n");
+        .says("- plan.md (plan.md is missing)\n")
+        .says("calls src/kept.rs. (src/old.rs is missing)\n");
     assert_eq!(
         repo.json(&["recall"])["gone"],
         json!(["plan.md", "src/old.rs"])
@@ -361,6 +407,22 @@ fn notes_that_only_this_clone_has_survive_an_edit_and_another_clones_save() {
     ]);
     let expected = [&edited[..1_400], &edited[1_401..], &[json!("New")]].concat();
     assert_eq!(context(), expected);
+    for reader in [&rig.repo, &rig.repo.fresh_clone("third")] {
+        let newest = reader.json(&["log", "1"])[0].take();
+        let texts = |key: &str| {
+            Vec::from_iter(
+                newest[key]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|note| note["text"].clone()),
+            )
+        };
+        assert_eq!(
+            [texts("added"), texts("dropped")],
+            [[json!("New")], [edited[1_400].clone()]]
+        );
+    }
 }
 
 #[test]

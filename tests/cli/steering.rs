@@ -190,6 +190,52 @@ fn an_edit_is_told_once_by_the_hook_or_by_the_save_that_comes_first(
 }
 
 #[test]
+fn an_edit_is_told_although_a_queued_save_has_built_on_it() {
+    let rig = Rig::new(GitHub);
+    let project = rig.forge().project();
+    let agent = at_work(&rig);
+    agent.shell().save(&["--offline", "--decision", "Queued"]);
+    let comment = project.comments(1).pop().unwrap();
+    project.edit_comment_on_web(comment.id, &comment.body.replace("UTF-8", "Latin-1"));
+    agent.shell().run(&["sync"]).ok();
+    next_look(&agent)
+        .tells("added to Key context: Names are Latin-1")
+        .never_tells("Queued");
+}
+
+#[test]
+fn a_drop_spares_a_later_comment_and_an_edit_brings_one_back() {
+    let rig = Rig::new(GitHub);
+    let project = rig.forge().project();
+    let agent = at_work(&rig);
+    agent.shell().save(&["--offline", "--drop", "the names"]);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let id = project.add_comment(1, TEAMMATE, VETO);
+    agent.shell().run(&["sync"]).ok();
+    next_look(&agent).tells(VETO);
+    agent
+        .shell()
+        .run(&["save", "--drop", "the names"])
+        .ok()
+        .says(&format!("dropped: Comment: {VETO}"));
+    project.edit_comment_on_web(id, "On second thought, do");
+    next_look(&agent).tells("On second thought");
+}
+
+#[test]
+fn a_comment_that_a_budget_left_out_is_still_news() {
+    let rig = Rig::new(GitHub);
+    let agent = at_work(&rig);
+    rig.forge().project().add_comment(1, TEAMMATE, VETO);
+    agent
+        .shell()
+        .run(&["recall", "--budget", "10"])
+        .ok()
+        .never_says(VETO);
+    next_look(&agent).tells(VETO);
+}
+
+#[test]
 fn a_takeover_is_told_once() {
     let rig = Rig::new(GitHub);
     let agent = at_work(&rig);

@@ -60,16 +60,17 @@ impl<'a> Composer<'a> {
         }
 
         let before = self.base(entry, view);
+        let talk = if entry.is_late {
+            entry.comments_before(view.talk())
+        } else {
+            view.talk().to_vec()
+        };
         let Applied {
             mut checkpoint,
             mut has_news,
-            missed_drops,
-        } = apply(before.as_ref(), view.talk(), &entry.delta, &entry.seen);
-        self.notices
-            .extend(missed_drops.into_iter().map(|missed| Notice::MissedDrop {
-                missed,
-                is_queued: false,
-            }));
+            drops,
+        } = apply(before.as_ref(), &talk, &entry.delta, &entry.seen);
+        self.notices.extend(Notice::of_drops(drops, false));
         let mut issue = view.issue.clone();
         let change = text_change(entry, &issue);
         issue.title = change.title.unwrap_or(issue.title);

@@ -29,13 +29,10 @@ impl Outbox<'_> {
         };
         pending.push(entry.clone());
         let recalled = self.recaller.assemble(&at, view.as_ref(), &pending);
-        let missed = recalled
-            .iter()
-            .flat_map(|recalled| recalled.missed_drops.clone());
-        self.notices.extend(missed.map(|missed| Notice::MissedDrop {
-            missed,
-            is_queued: false,
-        }));
+        if let Some(recalled) = &recalled {
+            self.notices
+                .extend(Notice::of_drops(recalled.drops.clone(), false));
+        }
         let mut checkpoint = recalled
             .map(|recalled| recalled.checkpoint)
             .unwrap_or_default();

@@ -9,7 +9,7 @@ use super::deliver::Attempts;
 use crate::engine::CommentRange;
 use crate::engine::publisher::Delivered;
 use crate::error::{Error, Kind, Result};
-use crate::model::{Checkpoint, CheckpointId, Comment, IssueRef, Marker, Post, Recalled};
+use crate::model::{Checkpoint, CheckpointId, Comment, IssueRef, Post, Recalled};
 use crate::store::Entry;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,8 +41,8 @@ pub struct Saved {
     pub recalled: Option<Recalled>,
     /// People's comments since the last written checkpoint.
     pub passed_over: Vec<Comment>,
-    /// The checkpoint before this one, if a person wrote or edited it.
-    pub edited: Option<Checkpoint>,
+    /// The checkpoint before this one, if a person has lately written or edited one.
+    pub before: Option<Checkpoint>,
 }
 
 impl Outbox<'_> {
@@ -82,7 +82,7 @@ impl Outbox<'_> {
             issue,
             recalled,
             passed_over: Vec::new(),
-            edited: None,
+            before: None,
         })
     }
 
@@ -107,16 +107,15 @@ impl Outbox<'_> {
             .checkpoints()
             .rev()
             .skip_while(|post| post.id() != *id);
-        let is_edited =
-            |post: &&Post| post.marker.is_none() || Marker::shows_edit(&post.comment.body);
-        let edited = earlier.nth(usize::from(*changed)).filter(is_edited);
+        let is_edited = view.thread.posts.iter().any(Post::is_by_hand);
+        let before = earlier.nth(usize::from(*changed)).filter(|_| is_edited);
         Saved {
             id: *id,
             delivery,
             issue: at.clone(),
             recalled: self.recaller.assemble(at, Some(view), &[]),
             passed_over,
-            edited: edited.map(|post| self.reader.whole(view, post)),
+            before: before.map(|post| self.reader.whole(view, post)),
         }
     }
 
@@ -141,7 +140,7 @@ impl Outbox<'_> {
                 issue: at,
                 recalled,
                 passed_over: Vec::new(),
-                edited: None,
+                before: None,
             });
         };
         if !changed {

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use super::{CommentRange, Reader};
+use crate::format::ticket;
 use crate::model::{Comment, IssueRef, Post, Standing, Thread};
 use crate::store::{Bookmark, Position};
 
@@ -26,20 +27,22 @@ impl Reader<'_> {
             .iter()
             .filter(is_talk)
             .map(|post| &post.comment);
-        let mut talk: Vec<_> = stored
-            .talk
-            .iter()
-            .filter(was_skipped)
-            .chain(read)
-            .cloned()
-            .collect();
+        let mut talk = self.cleaned(
+            stored
+                .talk
+                .iter()
+                .filter(was_skipped)
+                .chain(read)
+                .cloned()
+                .collect(),
+        );
         thread.remove_dismissed(&mut talk);
-        self.masked(talk)
+        talk
     }
 
     /// Returns the comments that stood when `at` was last read.
     pub fn stored_talk(&self, at: &IssueRef) -> Vec<Comment> {
-        self.masked(self.store.bookmark(at).talk)
+        self.cleaned(self.store.bookmark(at).talk)
     }
 
     /// Returns the range that holds every comment that stands.
@@ -55,10 +58,13 @@ impl Reader<'_> {
         }
     }
 
-    fn masked(&self, mut comments: Vec<Comment>) -> Vec<Comment> {
+    /// Returns what people say in `comments`, masked.
+    pub fn cleaned(&self, mut comments: Vec<Comment>) -> Vec<Comment> {
         for comment in &mut comments {
             self.redactor.mask_all(&mut comment.body);
+            comment.body = ticket::own_words(&comment.body);
         }
+        comments.retain(|comment| !comment.body.trim().is_empty());
         comments
     }
 }

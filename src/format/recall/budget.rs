@@ -1,7 +1,7 @@
 //! Fits titled lists into a budget, dropping the least useful lines first.
 
 use super::estimate_tokens;
-use crate::text::clip;
+use crate::text::clip_middle;
 
 /// The most that a recall may cost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -126,12 +126,12 @@ fn write(head: &str, blocks: &[Block], lost: &[usize], width: usize, command: &s
             .skip(if block.oldest_first { lost } else { 0 })
             .take(kept)
         {
-            let shown = clip(line, width);
+            let shown = clip_middle(line, width);
             is_cut |= shown != *line;
             text.extend([&shown, "\n"]);
         }
     }
-    left_out.extend(is_cut.then(|| "the ends of long lines".to_owned()));
+    left_out.extend(is_cut.then(|| "parts of long lines".to_owned()));
     if !left_out.is_empty() {
         text.extend([
             "\nLeft out: ",

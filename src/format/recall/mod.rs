@@ -7,5 +7,5 @@ mod tokens;
 
 pub use budget::{Block, Budget, fit};
 pub use ranked::{RankedLine, RankedList, fit_ranked};
-pub use text::{Briefing, comment_block, outgrown};
+pub use text::{Briefing, comment_block, outgrown, quotes};
 pub use tokens::estimate_tokens;

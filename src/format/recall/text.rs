@@ -2,6 +2,8 @@
 //!
 //! The RESUME lines are left out, so that reading it does not start a loop.
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::budget::{Block, Budget, fit};
@@ -96,6 +98,13 @@ pub fn comment_block(comments: &[Comment], now: Timestamp) -> Block {
         oldest_first: true,
         ..Block::list("Comments", &[], 80)
     }
+}
+
+/// Whether `text`, which a budget may have shortened, quotes `comment`.
+pub fn quotes(text: &str, comment: &Comment) -> bool {
+    let first_line = comment.body.trim().lines().next().unwrap_or_default();
+    let opening: String = first_line.chars().take(30).collect();
+    text.contains(&format!("\n  > {}", printable(&opening)))
 }
 
 /// Returns a block of markdown that has its own bullets.
@@ -370,8 +379,11 @@ impl Briefing<'_> {
             checkpoint, gone, ..
         } = self.recalled;
         let named = paths::named_in(note.text).filter(|path| gone.iter().any(|gone| gone == path));
-        let mut remarks: Vec<_> = named.map(|path| format!("{path} is gone")).collect();
-        remarks.dedup();
+        let mut remarks: Vec<_> = BTreeSet::from_iter(named)
+            .iter()
+            .map(|path| format!("{path} is missing"))
+            .collect();
+
         // A step goes stale within hours and a fact within days. A rule stands whatever its age.
         let matters_after = match note.section {
             Some(section) if section.is_dated() => Some(SignedDuration::from_hours(1)),

@@ -161,7 +161,6 @@ impl HookRun<'_> {
         let mut text = String::new();
         match recalled {
             Some(recalled) if notes(recalled).next().is_some() || recalled.summary.is_some() => {
-                news::mark_shown(self.store, &self.session, recalled);
                 let drift = self.drift(recalled);
                 let mut recalled = recalled.clone();
                 recalled
@@ -175,6 +174,7 @@ impl HookRun<'_> {
                 }
                 let bytes = self.budget().bytes * tokens / TOKENS;
                 let brief = self.brief(&recalled, drift, Vec::new(), Budget { tokens, bytes });
+                news::mark_shown(self.store, &self.session, &recalled, &brief);
                 text = format!("{NOTES}\n\n{brief}");
             }
             Some(recalled) => {

@@ -18,7 +18,7 @@ impl HookRun<'_> {
     pub(super) fn resume(&mut self, reason: StartReason) -> Option<String> {
         let services = self.project.services_for_reading();
         let mut recalled = self.own_or_inherited(&services, reason)?;
-        news::mark_shown(self.store, &self.session, &recalled);
+        let whole = recalled.clone();
         let mut drift = self.drift(&recalled);
         let is_others = recalled.checkpoint.session != self.session.as_str();
         let lists = if self.is_new && is_others {
@@ -40,6 +40,7 @@ impl HookRun<'_> {
             "{RESUMED}\n\n{}",
             self.brief(&recalled, drift, lists, self.budget())
         );
+        news::mark_shown(self.store, &self.session, &whole, &text);
         self.inject(digest(&text), text)
     }
 

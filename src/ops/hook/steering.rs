@@ -32,6 +32,7 @@ impl HookRun<'_> {
         let successor = holder.filter(|holder| is_own && holder.session != self.session);
         let news = news::take(self.store, &self.session, &recalled, successor);
         let text = self.tell(&recalled, &news)?;
+        news::mark_shown(self.store, &self.session, &recalled, &text);
         self.state.in_context.extend(notes(&recalled));
         Some(text)
     }

@@ -34,7 +34,20 @@ impl Project {
             );
             let lists = traces::of_issue(self, &recalled, session.as_ref());
             let briefing = self.briefing(&recalled, session.as_ref(), drift, lists.clone(), budget);
-            Ok(RecallReport::new(&briefing, &lists, budget))
+            let report = RecallReport::new(&briefing, &lists, budget);
+            // Reading another issue says nothing about what the session has heard of its own.
+            let is_own = |session: &&SessionId| {
+                let own = SessionView::load(&self.store, session).and_then(|view| view.target());
+                own.is_ok_and(|own| own.is_some_and(|own| own.address() == recalled.issue))
+            };
+            if let Some(session) = session
+                .as_ref()
+                .filter(|_| input.checkpoint.is_none())
+                .filter(is_own)
+            {
+                news::mark_shown(&self.store, session, &recalled, &report.text);
+            }
+            Ok(report)
         })
     }
 
@@ -101,13 +114,6 @@ fn recall(project: &Project, input: &RecallInput) -> Result<(Recalled, Option<Se
     {
         let step = OptionalStep::RememberIssue(recalled.name.clone());
         project.notices.push(Notice::StepFailed(step, error));
-    }
-    if let Some(session) = session.as_ref().filter(|_| input.checkpoint.is_none()) {
-        // Reading another issue says nothing about what the session has heard of its own.
-        let own = SessionView::load(&project.store, session).and_then(|view| view.target());
-        if own.is_ok_and(|own| own.is_some_and(|own| own.address() == recalled.issue)) {
-            news::mark_shown(&project.store, session, &recalled);
-        }
     }
     Ok((recalled, session))
 }
