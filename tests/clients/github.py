@@ -21,6 +21,7 @@ class GitHub:
         assert self._server.stdout is not None
         greeting = json.loads(self._server.stdout.readline())
         self._token = greeting["tokens"]["owner"]
+        self._control = greeting["control_url"]
         self._issues = f"{greeting['api_url'].rstrip('/')}/repos/{greeting['project']}/issues"
         project.env["CKPT_ISSUE_TOKEN"] = self._token
         project.run(
@@ -38,16 +39,20 @@ class GitHub:
         self._server.communicate(timeout=10)
 
     def issues(self) -> list[dict[str, Any]]:
-        return self._get(f"{self._issues}?state=all")
+        return self._send(f"{self._issues}?state=all")
 
     def checkpoints(self, issue: dict[str, Any]) -> list[str]:
-        comments = self._get(f"{self._issues}/{issue['number']}/comments")
+        comments = self._send(f"{self._issues}/{issue['number']}/comments")
         return [
             comment["body"] for comment in comments if "## Session Checkpoint" in comment["body"]
         ]
 
-    def _get(self, url: str) -> list[dict[str, Any]]:
-        request = urllib.request.Request(url, headers={"Authorization": f"Bearer {self._token}"})
+    def comment(self, issue: dict[str, Any], author: str, body: str) -> None:
+        command = {"op": "add_comment", "issue": issue["number"], "author": author, "body": body}
+        self._send(self._control, json.dumps(command).encode())
+
+    def _send(self, url: str, body: bytes | None = None) -> Any:
+        request = urllib.request.Request(url, body, {"Authorization": f"Bearer {self._token}"})
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
             request, timeout=10
         ) as reply:

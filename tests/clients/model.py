@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Protocol
@@ -42,7 +42,14 @@ class Hang:
     """Never answers, which holds the client in the middle of a turn."""
 
 
-Step = Say | Call | Hang
+@dataclass(frozen=True)
+class Meanwhile:
+    """Happens elsewhere, while the client waits for the next step."""
+
+    action: Callable[[], None]
+
+
+Step = Say | Call | Hang | Meanwhile
 
 
 @dataclass(frozen=True)
@@ -123,14 +130,19 @@ class Model:
             return None
         return self._dialect.answer(path, request, step, serial)
 
-    def _next_step(self, path: str, request: Json) -> Step:
+    def _next_step(self, path: str, request: Json) -> Say | Call | Hang:
         if self._dialect.wants_summary(path, request):
             # One compaction may ask twice: for a summary, then for a check of it.
             if self.compactions[-1:] != [len(self.requests)]:
                 self.compactions.append(len(self.requests))
             return Say(self.summary)
         self.requests.append(request)
-        return self.script.popleft() if self.script else Say("The script has ended.")
+        while self.script:
+            step = self.script.popleft()
+            if not isinstance(step, Meanwhile):
+                return step
+            step.action()
+        return Say("The script has ended.")
 
 
 def _handler(model: Model) -> type[BaseHTTPRequestHandler]:
