@@ -13,8 +13,11 @@ const TAIL: &str = "--></details>";
 /// The most that folding adds to a comment, in bytes.
 pub const ROOM: usize = 2_500;
 /// The characters of each of the two lines. A tracker's page fits about this many.
-const WIDTH: usize = 110;
+const WIDTH: usize = 120;
 const MOST_CHANGES: usize = 3;
+/// What binds the work, or undoes it, comes first.
+const FOREMOST: [&str; 3] = ["Rule", "Dropped", "Decided"];
+const SEPARATOR: &str = " · ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FoldState {
@@ -90,45 +93,137 @@ fn outline(checkpoint: &Checkpoint, before: Option<&Checkpoint>, is_automatic: b
             )
         }
     };
-    let mut outline = phrase(lead.0, &lead.1, WIDTH);
+    let mut outline = Phrase::new(lead.0, &lead.1).html(WIDTH);
 
-    let mut notes: Vec<_> = dropped.iter().map(|note| ("Dropped", note.text)).collect();
-    notes.extend(added.iter().map(|note| (label(note), note.text)));
-    // What binds the work, or undoes it, comes first.
-    notes.sort_by_key(|(label, _)| {
-        ["Rule", "Dropped", "Decided"]
-            .iter()
-            .position(|first| first == label)
-            .unwrap_or(usize::MAX)
-    });
-    let shown = notes.len().min(MOST_CHANGES);
-    for (index, (label, text)) in notes[..shown].iter().enumerate() {
-        outline += if index == 0 { "<br>" } else { " · " };
-        outline += &phrase(label, text, WIDTH / shown);
-    }
-    if notes.len() > shown {
-        outline += &format!(" · +{}", notes.len() - shown);
+    // These change at almost every save, and say nothing that the first line does not.
+    let is_routine = |note: &&Note<'_>| {
+        matches!(
+            note.section,
+            Some(Section::Files | Section::Read | Section::Progress)
+        )
+    };
+    let dropped = dropped.iter().filter(|note| !is_routine(note));
+    let added = added.iter().filter(|note| !is_routine(note));
+    let mut phrases: Vec<_> = dropped
+        .map(Phrase::dropped)
+        .chain(added.map(Phrase::added))
+        .collect();
+    if !phrases.is_empty() {
+        phrases.sort_by_key(Phrase::rank);
+        // The space is as wide as the triangle before the first line.
+        outline += "<br>&emsp;";
+        outline += &second_line(&phrases);
     }
     outline
 }
 
-fn label(note: &Note<'_>) -> &'static str {
-    match note.section {
-        Some(Section::Rules) => "Rule",
-        Some(Section::Decisions) => "Decided",
-        Some(Section::Failed) => "Failed",
-        Some(Section::Blocked) => "Blocked",
-        Some(Section::Questions) => "Asked",
-        _ => "Noted",
+/// Fits `phrases` into one line. Reasons go first, then lesser notes, and only then single words.
+fn second_line(phrases: &[Phrase]) -> String {
+    let fits = |shown: &[Phrase]| {
+        let widths = shown.iter().map(Phrase::width);
+        widths.sum::<usize>() <= room_for(shown.len())
+    };
+    let mut shown = phrases[..phrases.len().min(MOST_CHANGES)].to_vec();
+    for index in (0..shown.len()).rev() {
+        if !fits(&shown) {
+            shown[index].leave_out_reason();
+        }
     }
+    while !fits(&shown) && shown.len() > 1 && shown[shown.len() - 1].rank() == FOREMOST.len() {
+        shown.pop();
+    }
+    // The widest phrases give way, so that a short one stays whole.
+    let total = |most: usize| -> usize { shown.iter().map(|each| each.width().min(most)).sum() };
+    let most = (0..=WIDTH)
+        .rfind(|&most| total(most) <= room_for(shown.len()))
+        .unwrap_or(WIDTH);
+
+    let mut parts: Vec<_> = shown.iter().map(|each| each.html(most)).collect();
+    if phrases.len() > shown.len() {
+        parts.push(format!("+{}", phrases.len() - shown.len()));
+    }
+    parts.join(SEPARATOR)
 }
 
-fn phrase(label: &str, text: &str, width: usize) -> String {
-    let text = one_line(&text.replace('`', ""));
-    format!(
-        "<b>{label}:</b> {}",
-        escape::html(&clip_at_word(&text, width - label.len()))
-    )
+/// Returns the characters that `count` phrases share.
+fn room_for(count: usize) -> usize {
+    WIDTH - SEPARATOR.chars().count() * count.saturating_sub(1)
+}
+
+#[derive(Clone)]
+struct Phrase {
+    label: &'static str,
+    text: String,
+    /// Whether the text has the form "what: why".
+    has_reason: bool,
+}
+
+impl Phrase {
+    fn new(label: &'static str, text: &str) -> Self {
+        Self {
+            label,
+            text: one_line(&text.replace('`', "")),
+            has_reason: false,
+        }
+    }
+
+    fn of(label: &'static str, note: &Note<'_>) -> Self {
+        Self {
+            has_reason: matches!(
+                note.section,
+                Some(Section::Decisions | Section::Failed | Section::Blocked)
+            ),
+            ..Self::new(label, note.text)
+        }
+    }
+
+    fn added(note: &Note<'_>) -> Self {
+        let label = match note.section {
+            Some(Section::Rules) => "Rule",
+            Some(Section::Decisions) => "Decided",
+            Some(Section::Failed) => "Failed",
+            Some(Section::Blocked) => "Blocked",
+            Some(Section::Questions) => "Asked",
+            _ => "Noted",
+        };
+        Self::of(label, note)
+    }
+
+    fn dropped(note: &Note<'_>) -> Self {
+        let label = match note.section {
+            Some(Section::Blocked) => "Unblocked",
+            Some(Section::Questions) => "Settled",
+            _ => "Dropped",
+        };
+        let mut phrase = Self::of(label, note);
+        // It would read as the reason for the drop.
+        phrase.leave_out_reason();
+        phrase
+    }
+
+    /// One word before the colon is a topic, as in "Storage: use Postgres", and cannot stand alone.
+    fn leave_out_reason(&mut self) {
+        if let Some((what, _)) = self.text.split_once(": ")
+            && self.has_reason
+            && what.contains(' ')
+        {
+            self.text.truncate(what.len());
+        }
+    }
+
+    fn rank(&self) -> usize {
+        let position = FOREMOST.iter().position(|&label| label == self.label);
+        position.unwrap_or(FOREMOST.len())
+    }
+
+    fn width(&self) -> usize {
+        self.label.len() + ": ".len() + self.text.chars().count()
+    }
+
+    fn html(&self, width: usize) -> String {
+        let text = clip_at_word(&self.text, width - self.label.len() - ": ".len());
+        format!("<b>{}:</b> {}", self.label, escape::html(&text))
+    }
 }
 
 #[cfg(test)]
@@ -157,7 +252,7 @@ mod tests {
     fn the_outline_says_what_changed_and_acts_on_nothing() {
         let (_, folded) = comment_and_fold();
         insta::assert_snapshot!(folded.lines().next().unwrap().replace('\u{2060}', "·"), @r"
-        <!-- ckpt-issue:folded --><details><summary><b>Done:</b> Fixed #·7 for @·kim in Vec&lt;T&gt; --&gt; &lt;/summary&gt;<br><b>Rule:</b> Never add a dependency · <b>Dropped:</b> Use Redis · <b>Decided:</b> Use Postgres: it survives a… · +1</summary>
+        <!-- ckpt-issue:folded --><details><summary><b>Done:</b> Fixed #·7 for @·kim in Vec&lt;T&gt; --&gt; &lt;/summary&gt;<br>&emsp;<b>Rule:</b> Never add a dependency · <b>Dropped:</b> Use Redis · <b>Decided:</b> Use Postgres: it survives a restart of the host · +1</summary>
         ");
     }
 

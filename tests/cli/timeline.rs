@@ -40,8 +40,9 @@ fn every_checkpoint_but_the_newest_is_folded(#[values(GitHub, GitLab)] backend: 
     let comments = rig.comments(&first);
     assert_eq!(folded(&comments), [vec![true; 19], vec![false]].concat());
     assert!(
-        comments[1]
-            .contains("<br><b>Dropped:</b> Use Redis · <b>Decided:</b> Use Postgres</summary>")
+        comments[1].contains(
+            "<br>&emsp;<b>Dropped:</b> Use Redis · <b>Decided:</b> Use Postgres</summary>"
+        )
     );
     assert!(comments[18].contains("<summary><b>Next:</b> Step 18</summary>"));
     assert_eq!(rig.repo.run(&older).ok().stdout, raw);
@@ -57,6 +58,39 @@ fn every_checkpoint_but_the_newest_is_folded(#[values(GitHub, GitLab)] backend: 
         "Parse the rows of the export, so that sales can import them.",
     ]);
     assert_eq!(rig.repo.run(&["lint", "1"]).ok().stderr, "");
+}
+
+#[rstest]
+#[case::old_reason(&["--drop", "redis"], "Dropped: Keep keys in Redis")]
+#[case::cleared(
+    &["--clear", "blocked", "--clear", "questions"],
+    "Unblocked: The replay · Settled: Who owns it?"
+)]
+#[case::routine(&["--file", "a.py: new", "--read", "a.py", "--current", "b"], "")]
+#[case::reason_goes_first(
+    &["--rule", "Never deploy on a Friday", "--decision", &format!("Use SQL: {}", "why ".repeat(25))],
+    "Rule: Never deploy on a Friday · Decided: Use SQL"
+)]
+#[case::lesser_note_goes_next(
+    &["--decision", "Use SQL", "--context", &"word ".repeat(25)],
+    "Decided: Use SQL · +1"
+)]
+#[case::widest_is_cut_last(
+    &["--rule", "Never push", "--decision", &format!("Storage: {}", "word ".repeat(25))],
+    &format!("Rule: Never push · Decided: Storage:{}…", " word".repeat(16))
+)]
+fn the_second_line_keeps_what_matters_whole(#[case] flags: &[&str], #[case] expected: &str) {
+    let rig = Rig::new(GitHub);
+    rig.repo.save(&[
+        "--decision=Keep keys in Redis: expiry is free",
+        "--blocked=The replay: staging is down",
+        "--question=Who owns it?",
+    ]);
+    rig.repo.save(flags);
+    let comments = rig.comments(&rig.repo.save(&["a"]));
+    let (outline, _) = comments[1].split_once("</summary>").unwrap();
+    let (_, line) = outline.split_once("<br>&emsp;").unwrap_or_default();
+    assert_eq!(line.replace("<b>", "").replace("</b>", ""), expected);
 }
 
 #[rstest]
