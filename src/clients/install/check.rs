@@ -14,6 +14,9 @@ use crate::error::{Error, Kind};
 use crate::system::clock::Deadline;
 use crate::text::count;
 
+/// Events that the first release did not install. Its hooks still save and restore without them.
+const LATER_EVENTS: [&str; 1] = ["PostToolUseFailure"];
+
 /// What one check found.
 #[derive(Debug)]
 pub enum Diagnosis {
@@ -159,7 +162,14 @@ impl Installer<'_> {
                 Some((false, command)) => {
                     Diagnosis::Broken(self.fault(format!("`{command}` ({place}) is not {NAME}")))
                 }
-                None => Diagnosis::Broken(self.fault(format!("there is no hook for {place}"))),
+                None => {
+                    let fault = self.fault(format!("there is no hook for {place}"));
+                    if events.iter().all(|event| LATER_EVENTS.contains(event)) {
+                        Diagnosis::Doubtful(fault)
+                    } else {
+                        Diagnosis::Broken(fault)
+                    }
+                }
             }
         };
         gaps.into_iter().map(report).collect()
