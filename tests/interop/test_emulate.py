@@ -60,6 +60,10 @@ class Emulate(Case):
         [issue] = self.api("GET", "/issues?state=all")
         self.assertEqual((str(issue["number"]), issue["state"]), (number, "closed"))
         self.assertEqual([label["name"] for label in issue["labels"]], ["ckpt-issue"])
+        # The owner's second save folds the first. Nobody folds another account's.
+        bodies = [comment["body"] for comment in self.api("GET", f"/issues/{number}/comments")]
+        checkpoints = [body for body in bodies if "## Session Checkpoint" in body]
+        self.assertEqual(["<details>" in body for body in checkpoints], [True, False, True, False])
 
     def test_a_checkpoint_past_the_first_page(self) -> None:
         first = self.clone(self.server, "owner", "first")

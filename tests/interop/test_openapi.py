@@ -78,6 +78,7 @@ class Conformance(Case):
             "issues/create",
             "issues/update",
             "issues/create-comment",
+            "issues/update-comment",
             "issues/list-comments",
         }
         self.assertLessEqual(expected, self.assert_conforms(github))
