@@ -29,6 +29,8 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
+          # One suite builds the first release from the history.
+          fetch-depth: 0
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: conda create --yes --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba python=3.11
       - run: PATH=$RUNNER_TEMP/mamba/bin:$PATH .ci/run

@@ -8,7 +8,7 @@ import ssl
 import subprocess
 import tempfile
 import unittest
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -74,13 +74,14 @@ class Clone:
 
     path: Path
     env: dict[str, str]
+    binary: str = field(default_factory=lambda: os.environ["CKPT_BIN"])
 
-    def run(self, *command: str, code: int = 0, **env: str) -> str:
+    def run(self, *command: str, code: int = 0, stdin: str = "", **env: str) -> str:
         done = subprocess.run(
             command,
             cwd=self.path,
             env=self.env | env,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             encoding="utf-8",
             timeout=TIMEOUT,
@@ -91,7 +92,7 @@ class Clone:
         return done.stdout
 
     def ckpt(self, *args: str, code: int = 0) -> str:
-        return self.run(os.environ["CKPT_BIN"], *args, code=code)
+        return self.run(self.binary, *args, code=code)
 
     def json(self, *args: str) -> Json:
         return json.loads(self.ckpt("--json", *args))
