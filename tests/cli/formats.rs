@@ -171,10 +171,7 @@ fn a_version_2_folded_comment_reads_whole_and_holds_its_claim() {
     let recalled = recall.ok().never_says("warning").json();
     assert_holds(&recalled["checkpoint"], "v2/folded-checkpoint.json");
     assert_eq!(recalled["edited"], false);
-    rig.repo
-        .run(&["claim", "1"])
-        .exits(5)
-        .says("session first");
+    rig.repo.run(&["claim", "1"]).exits(5).says("session first");
 }
 
 #[test]
