@@ -251,6 +251,8 @@ fn date_new_notes(next: &mut Checkpoint, delta: &Delta, seen: &Observation) {
         // It must be newer than a dropped copy, even within one second or by a slow clock.
         let dropped = next.history.dropped_as_of(key);
         let least = dropped.and_then(|time| time.checked_add(SignedDuration::from_secs(1)).ok());
+        // Nor may it be older than the copy that it replaces, or a drop would miss that copy.
+        let least = least.max(next.history.written.get(&key).copied());
         let now = seen.time.instant();
         next.history
             .written

@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{Checkpoint, Delta, Merge, Section, TextKey, Time, paths, progress};
+use super::{
+    Checkpoint, Delta, Merge, Observation, Section, TextKey, Time, apply, paths, progress,
+};
 
 /// One item that someone wrote.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -144,7 +146,7 @@ impl Checkpoint {
     }
 
     /// Drops here what `other` has dropped.
-    pub fn take_drops_of(&mut self, other: &Self) {
+    fn take_drops_of(&mut self, other: &Self) {
         let dropped = self.notes().filter(|note| other.has_dropped(note, self));
         let keys = dropped.map(|note| note.key()).collect();
         self.drop_notes(&keys);
@@ -182,16 +184,53 @@ impl Checkpoint {
     /// Takes in what a concurrent save added and dropped.
     pub fn merge(&mut self, other: &Self) {
         self.take_drops_of(other);
+        let own_dates = self.dates();
         for (section, items) in Delta::missing(self, other).sections {
-            for item in items {
-                let note = Note::of(section, &item);
-                self.history
-                    .written
-                    .extend(other.written(&note).map(|time| (note.key(), time)));
-                self.edit(section, |part| part.items.push(item));
-            }
+            self.edit(section, |part| part.items.extend(items));
+        }
+        self.date_by_newest_copy(&own_dates, other);
+    }
+
+    /// Returns this checkpoint with the notes of `seed` saved on top, and the drops of both.
+    pub fn with_seed(mut self, mut seed: Self, seen: &Observation) -> Self {
+        seed.take_drops_of(&self);
+        self.take_drops_of(&seed);
+        let mut both = apply(Some(&self), &[], &Delta::of(&seed), seen).checkpoint;
+        both.date_by_newest_copy(&self.dates(), &seed);
+        both
+    }
+
+    /// Dates each note that `other` has too by the newer copy, so that one drop covers both.
+    fn date_by_newest_copy(&mut self, own_dates: &BTreeMap<TextKey, Timestamp>, other: &Self) {
+        for (key, theirs) in other.dates() {
+            let newest = own_dates.get(&key).map_or(theirs, |&own| own.max(theirs));
+            self.history.written.insert(key, newest);
         }
         self.history.files.extend(&other.history.files);
+        self.trim_history();
+    }
+
+    /// Whether [`merge`](Self::merge) would add or drop a note.
+    pub fn would_change_by(&self, other: &Self) -> bool {
+        !Delta::missing(self, other).is_empty()
+            || self.notes().any(|note| other.has_dropped(&note, self))
+    }
+
+    /// Keeps the drops, and of the notes only those in growing sections that were written since `earlier`.
+    pub fn keep_news_since(&mut self, earlier: &Self) {
+        let (added, old_dates) = (Delta::missing(earlier, self), earlier.dates());
+        let dates = self.dates();
+        for section in Section::notes() {
+            let is_news = |item: &String| {
+                let key = Note::of(section, item).key();
+                let is_rewritten = old_dates
+                    .get(&key)
+                    .is_some_and(|old| Some(old) < dates.get(&key));
+                added.items(section).contains(item) || (section.grows() && is_rewritten)
+            };
+            self.edit(section, |part| part.items.retain(is_news));
+        }
+        self.extra.clear();
         self.trim_history();
     }
 

@@ -109,13 +109,7 @@ impl<'a> Composer<'a> {
             self.reader.newest(view),
             entry.seed.as_deref().map(|seed| parse(seed).checkpoint),
         ) {
-            (Some(mut newest), Some(mut seed)) => {
-                seed.take_drops_of(&newest);
-                newest.take_drops_of(&seed);
-                let mut both = apply(Some(&newest), &[], &Delta::of(&seed), &entry.seen).checkpoint;
-                both.take_ages_of(&seed);
-                Some(both)
-            }
+            (Some(newest), Some(seed)) => Some(newest.with_seed(seed, &entry.seen)),
             (newest, seed) => newest.or(seed),
         }
     }

@@ -9,7 +9,9 @@ use crate::engine::{CommentRange, IssueView};
 use crate::error::Result;
 use crate::format::{Templates, body, escape, parse};
 use crate::model::labels::mirror;
-use crate::model::{CheckpointId, Delta, Event, Heading, IssueChange, IssueId, IssueRef};
+use crate::model::{
+    Checkpoint, CheckpointId, Delta, Event, Heading, IssueChange, IssueId, IssueRef,
+};
 use crate::store::{Draft, Entry, Target};
 use crate::text::digest;
 
@@ -73,7 +75,7 @@ impl Publisher<'_> {
         let mut view = self.reader.read_one(full, &CommentRange::Recent)?;
         // If `full` has gained notes since the entry copied its checkpoint, someone is still at
         // work there. Leave it open: their next save moves those notes.
-        let is_unchanged = self.left_behind(entry, &view).is_empty();
+        let is_unchanged = self.left_behind(entry, &view).is_none();
         if view.thread.continued.is_none() && is_unchanged && self.admit(entry, &view).is_ok() {
             self.post_release(entry, Event::Continue(continuation.id.clone()), &mut view)?;
             view = self.reader.reread(&view)?;
@@ -94,49 +96,39 @@ impl Publisher<'_> {
         self.edit(&mut view.issue, &change)
     }
 
-    /// Returns the notes and drops that reached `full` after its checkpoint was copied into `entry.seed`.
-    fn left_behind(&self, entry: &Entry, full: &IssueView) -> Delta {
+    /// Returns any notes and drops that reached `full` after its checkpoint was copied into `entry.seed`.
+    fn left_behind(&self, entry: &Entry, full: &IssueView) -> Option<Checkpoint> {
         let seed = entry.seed.as_deref().map(|seed| parse(seed).checkpoint);
-        let (seed, newest) = (
-            seed.unwrap_or_default(),
-            self.reader.newest(full).unwrap_or_default(),
-        );
-        let dropped = seed.notes().filter(|note| newest.has_dropped(note, &seed));
-        Delta {
-            drops: dropped.map(|note| note.text.to_owned()).collect(),
-            ..Delta::missing(&seed, &newest)
-        }
+        let seed = seed.unwrap_or_default();
+        let mut newest = self.reader.newest(full)?;
+        newest.keep_news_since(&seed);
+        seed.would_change_by(&newest).then_some(newest)
     }
 
-    /// Posts on the continuation any notes that reached `full` just before its pointer.
+    /// Posts on the continuation any notes and drops that reached `full` just before its pointer.
     fn carry_over(&self, entry: &Entry, full: &IssueView) -> Result<()> {
-        let mut delta = self.left_behind(entry, full);
-        if !delta.is_empty() {
-            // An earlier try may already have posted these notes on the continuation.
-            let continuation = self
-                .reader
-                .read(&entry.target.address(), &CommentRange::Recent)?;
-            if continuation.is_behind() {
-                return Err(lagging());
-            }
-            let known = self.reader.newest(&continuation).unwrap_or_default();
-            delta.sections.retain(|&section, items| {
-                items.retain(|item| !known.items(section).contains(item));
-                !items.is_empty()
-            });
-            delta
-                .drops
-                .retain(|text| known.notes().any(|note| note.text == text));
+        let Some(left) = self.left_behind(entry, full) else {
+            return Ok(());
+        };
+        // An earlier try may already have posted them on the continuation.
+        let continuation = self
+            .reader
+            .read(&entry.target.address(), &CommentRange::Recent)?;
+        if continuation.is_behind() {
+            return Err(lagging());
         }
-        if delta.is_empty() {
+        let known = self.reader.newest(&continuation).unwrap_or_default();
+        if !known.would_change_by(&left) {
             return Ok(());
         }
+        // As a seed they keep their dates, which settle whether a note or its drop is the later.
+        let seed = Templates::whole(&left, full.issue.at.id.as_str(), Some(&entry.marker()));
         let id = CheckpointId::derived_from(&format!("carry {}", entry.id));
         let mut late = Entry {
             id,
-            delta: self.redactor.redact(delta)?,
+            delta: self.redactor.redact(Delta::default())?,
             takeover: false,
-            seed: None,
+            seed: Some(self.redactor.redact(seed)?),
             continues: None,
             attempt: None,
             file: None,

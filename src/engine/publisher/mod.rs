@@ -297,6 +297,7 @@ impl<'a> Publisher<'a> {
                 .trackers
                 .open(&at.place)
                 .delete_comment(&at.id, &comment.id);
+            self.unfold_newest(&view);
             entry.attempt = None;
             entry.nonce = fastrand::u32(..);
             return Err(self.held_error(&view));

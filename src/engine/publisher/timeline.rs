@@ -21,10 +21,12 @@ impl Publisher<'_> {
         }
         let posts: Vec<_> = view.thread.checkpoints().collect();
         let folded = |(index, post): (usize, &&'v Post)| {
-            let is_ours = post.comment.author == view.me && !Marker::shows_edit(&post.comment.body);
             let before = index.checked_sub(1).map(|index| posts[index]);
             // What the first one in a partial list changed is not known.
-            if post.is_folded || !is_ours || (before.is_none() && view.start().is_some()) {
+            if post.is_folded
+                || !is_ours(post, view)
+                || (before.is_none() && view.start().is_some())
+            {
                 return None;
             }
             let before = before.map(|before| self.reader.posted(before));
@@ -54,13 +56,26 @@ impl Publisher<'_> {
             .filter(|post| Some(*post) == view.thread.newest())
     }
 
+    /// Opens the newest checkpoint if a save of ours folded it, and then lost its race.
+    pub(super) fn unfold_newest(&self, view: &IssueView) {
+        let newest = view.thread.newest();
+        if let Some(post) = newest.filter(|post| post.is_folded && is_ours(post, view)) {
+            self.unfold(&view.issue.at, post);
+        }
+    }
+
     /// Opens `post` again, as no checkpoint has come to take its place.
     pub(super) fn unfold(&self, at: &IssueRef, post: &Post) {
-        // If this fails too, the save that is now queued puts the page right when it arrives.
+        // If this fails too, the next checkpoint puts the page right.
         let _ = self.trackers.open(&at.place).edit_comment(
             &at.id,
             &post.comment.id,
             &post.comment.body,
         );
     }
+}
+
+/// Whether our account wrote `post`, and nobody has edited it.
+fn is_ours(post: &Post, view: &IssueView) -> bool {
+    post.comment.author == view.me && !Marker::shows_edit(&post.comment.body)
 }
