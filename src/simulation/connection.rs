@@ -15,6 +15,7 @@ use crate::tracker::{Connect, ProjectInfo, Tracker, Traits, Visibility};
 
 /// The account with no write access.
 pub const STRANGER: &str = "stranger";
+pub const TEAMMATE: &str = "teammate";
 
 #[derive(Clone)]
 pub struct Connection {
@@ -127,19 +128,24 @@ impl Tracker for Connection {
     fn add_comment(&self, id: &IssueId, body: &str) -> Result<Comment> {
         let interlude = self.world.state().before_post.take();
         interlude.into_iter().for_each(|run| run());
-        let marker = Marker::of(body).map(|marker| marker.to_string());
+        let marker = Marker::of(body);
+        if let Some(marker) = marker.as_ref().filter(|it| it.event.is_checkpoint()) {
+            let sent = (id.clone(), marker.id);
+            self.world.state().server.audit.sent.push(sent);
+        }
+        let marker = marker.map(|marker| marker.to_string());
         let what = format!("post on {id}: {}", marker.unwrap_or_default());
         let (me, id, body) = (self.account.clone(), id.clone(), body.to_owned());
         self.publish(what, move |server| server.add_comment(&id, &me, &body))
     }
 
     fn edit_comment(&self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
-        (self.before_request)();
-        let (id, comment, body) = (id.clone(), comment.clone(), body.to_owned());
-        self.world
-            .write(format!("edit {} on {id}", comment.0), move |server| {
-                server.edit_comment(&id, &comment, &body)
-            })
+        let what = format!("edit {} on {id}: {:.24}", comment.0, body);
+        let (me, id) = (self.account.clone(), id.clone());
+        let (comment, body) = (comment.clone(), body.to_owned());
+        self.publish(what, move |server| {
+            server.edit_comment(&id, &comment, &me, &body)
+        })
     }
 
     fn delete_comment(&self, id: &IssueId, comment: &CommentId) -> Result<()> {

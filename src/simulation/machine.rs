@@ -89,6 +89,11 @@ impl Machine {
         Store::at(self.store_dir(), &Notices::default())
     }
 
+    pub fn use_local_tracker(&self) {
+        fs::write(self.store_dir().join(FILE), "tracker = 'local'\n").unwrap();
+    }
+
+    /// Names the world's tracker in the config, with or without consent to post in public.
     pub fn set_consent(&self, is_given: bool) {
         let text = format!(
             "tracker = 'github'\nproject = '{PROJECT}'\napi_url = '{API}'\nallow_public = {is_given}\n"

@@ -12,6 +12,7 @@ mod machine;
 mod moves;
 mod process;
 mod races;
+mod revisions;
 mod scenario;
 mod server;
 mod settings;

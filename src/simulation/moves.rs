@@ -4,9 +4,21 @@ use fastrand::Rng;
 
 use super::machine::{Breakage, Machine};
 use crate::clients::Moment;
+use crate::model::Section;
 
 /// A session's clone and id.
 pub type Actor = (usize, &'static str);
+
+/// A note that any save may write or drop, any number of times.
+pub type Fact = (Section, &'static str);
+
+/// They share words, so that a careless drop of one removes the other.
+pub const FACTS: [Fact; 2] = [
+    (Section::Rules, "Never add a dependency"),
+    (Section::Decisions, "Add a queue"),
+];
+/// What a teammate may say in a comment, each once in a scenario.
+pub const REMARKS: [&str; 2] = ["Mind the tests", "Mind the docs"];
 
 #[derive(Debug, Clone)]
 pub struct Move {
@@ -28,6 +40,12 @@ pub enum MoveKind {
     Sync,
     /// A stranger's forged takeover.
     Forge(u64),
+    /// A teammate's comment.
+    Remark(u64, &'static str),
+    /// A person rewords the next step of an issue's newest checkpoint, on the web.
+    Reword(u64),
+    UseLocalTracker,
+    UseServer,
     BreakConfig(Breakage),
     MendConfig,
     SetPublic(bool),
@@ -42,6 +60,16 @@ pub struct SaveFlags {
     pub takeover: bool,
     pub has_notes: bool,
     pub has_title: bool,
+    /// Only a save with notes has one.
+    pub revision: Option<Revision>,
+}
+
+/// What a save does beside adding a note of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Revision {
+    Write(Fact),
+    Drop(Fact),
+    DropRemark(&'static str),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,6 +89,7 @@ impl SaveFlags {
         takeover: false,
         has_notes: true,
         has_title: false,
+        revision: None,
     };
 }
 
@@ -71,6 +100,14 @@ impl MoveKind {
             session,
             kind: self,
         }
+    }
+
+    /// Gives a save with notes this revision, and leaves any other move as it is.
+    pub fn with(mut self, revision: Revision) -> Self {
+        if let Self::Save(flags) = &mut self {
+            flags.revision = flags.has_notes.then_some(revision);
+        }
+        self
     }
 
     /// Returns the issue that the command names.
@@ -94,10 +131,24 @@ impl MoveKind {
     }
 }
 
+/// Picks one of a server's `issues`. Low numbers are likelier, so that sessions meet.
+pub fn any_issue(rng: &mut Rng, issues: u64) -> u64 {
+    rng.u64(1..=issues.max(1)).min(rng.u64(1..=issues.max(1)))
+}
+
+/// Picks a revision. `remarks` have been made so far.
+pub fn any_revision(rng: &mut Rng, remarks: &[&'static str]) -> Revision {
+    let fact = FACTS[rng.usize(..FACTS.len())];
+    match (rng.u8(..5), rng.choice(remarks)) {
+        (0, Some(remark)) => Revision::DropRemark(remark),
+        (0..3, _) => Revision::Write(fact),
+        _ => Revision::Drop(fact),
+    }
+}
+
 /// Picks a command, on a server that has `issues` issues.
 pub fn any_command(rng: &mut Rng, issues: u64) -> MoveKind {
-    // Low numbers are likelier, so that sessions meet.
-    let issue = rng.u64(1..=issues.max(1)).min(rng.u64(1..=issues.max(1)));
+    let issue = any_issue(rng, issues);
     let takeover = rng.bool();
     let plain = SaveFlags::PLAIN;
     let named = SaveFlags {

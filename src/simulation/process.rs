@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::connection::STRANGER;
+use super::connection::{STRANGER, TEAMMATE};
 use super::ledger::{Ledger, SaveAnswer, title_of};
 use super::machine::Machine;
-use super::moves::{IssueFlag, Move, MoveKind, SaveFlags};
+use super::moves::{IssueFlag, Move, MoveKind, Revision, SaveFlags};
 use crate::clients::{self, HookReply, Moment, Payload};
 use crate::error::Kind;
 use crate::format::event_comment;
@@ -66,6 +66,16 @@ pub fn perform(command: &Move, machine: &Machine, ledger: &Arc<Ledger>) {
             let server = &mut machine.world.state().server;
             let _ = server.add_comment(&issue.into(), &Account::new(STRANGER), &forged);
         }
+        MoveKind::Remark(issue, text) => {
+            let server = &mut machine.world.state().server;
+            let _ = server.add_comment(&issue.into(), &Account::new(TEAMMATE), text);
+        }
+        MoveKind::Reword(issue) => {
+            let server = &mut machine.world.state().server;
+            server.reword(&issue.into(), "After ", "Soon after ");
+        }
+        MoveKind::UseLocalTracker => machine.use_local_tracker(),
+        MoveKind::UseServer => machine.set_consent(false),
         MoveKind::BreakConfig(breakage) => machine.break_config(breakage),
         MoveKind::MendConfig => machine.mend_config(),
         MoveKind::SetPublic(is_public) => machine.world.state().server.is_public = is_public,
@@ -83,6 +93,13 @@ fn save_input(id: CheckpointId, flags: SaveFlags) -> SaveInput {
             (Section::Next, format!("After {id}")),
             (Section::Context, id.to_string()),
         ];
+    }
+    match flags.revision {
+        Some(Revision::Write((section, text))) => notes.items.push((section, text.to_owned())),
+        Some(Revision::Drop((_, text)) | Revision::DropRemark(text)) => {
+            notes.drops.push(text.to_owned());
+        }
+        None => {}
     }
     SaveInput {
         id,

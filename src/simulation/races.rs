@@ -12,11 +12,11 @@ use super::world::Weather;
 use crate::engine::Recaller;
 use crate::model::{IssueRef, Section};
 
-fn save(who: Actor) -> Move {
+pub fn save(who: Actor) -> Move {
     MoveKind::Save(SaveFlags::PLAIN).by(who)
 }
 
-fn take_over(who: Actor) -> Move {
+pub fn take_over(who: Actor) -> Move {
     let flags = SaveFlags {
         issue: IssueFlag::Number(1),
         takeover: true,
@@ -33,9 +33,9 @@ fn complete(who: Actor) -> Move {
     MoveKind::Save(flags).by(who)
 }
 
-const HOLDER: Actor = (0, "api");
-const HOLDERS_TWIN: Actor = (1, "api");
-const TEAMMATE: Actor = (2, "c");
+pub const HOLDER: Actor = (0, "api");
+pub const HOLDERS_TWIN: Actor = (1, "api");
+pub const TEAMMATE: Actor = (2, "c");
 
 /// Opens an issue, takes it over, fills it if the cap is 12, and completes its continuation.
 pub fn one_of_everything() -> [Move; 4] {
@@ -48,21 +48,26 @@ pub fn one_of_everything() -> [Move; 4] {
 }
 
 /// Issue 1, with one checkpoint by [`HOLDER`].
-fn held() -> Arc<Scenario> {
+pub fn held() -> Arc<Scenario> {
     let scenario = Scenario::new(0, Weather::default());
     scenario.perform(&save(HOLDER));
     Arc::new(scenario)
 }
 
 /// Runs all of `inner` after `outer` has read, and before it posts.
-fn race(scenario: &Arc<Scenario>, outer: &Move, inner: Move) {
+pub fn race(scenario: &Arc<Scenario>, outer: &Move, inner: Move) {
+    race_with_all(scenario, outer, vec![inner]);
+}
+
+pub fn race_with_all(scenario: &Arc<Scenario>, outer: &Move, inner: Vec<Move>) {
     let shared = scenario.clone();
-    scenario.world.state().before_post = Some(Box::new(move || shared.perform(&inner)));
+    let run = move || inner.iter().for_each(|command| shared.perform(command));
+    scenario.world.state().before_post = Some(Box::new(run));
     scenario.perform(outer);
 }
 
 /// Checks the guarantees, and returns how many notes the first issue leads to.
-fn notes(scenario: &Scenario) -> usize {
+pub fn notes(scenario: &Scenario) -> usize {
     judge(scenario).unwrap();
     let first = IssueRef {
         place: place(),
@@ -168,4 +173,18 @@ fn a_lost_race_does_not_send_a_later_queued_takeover_elsewhere() {
     race(&scenario, &MoveKind::Sync.by(TEAMMATE), take_over((0, "a")));
     // Those of the first holder, of the race's winner, and of the second queued takeover.
     assert_eq!(notes(&scenario), 3);
+}
+
+#[test]
+fn the_loser_of_a_race_opens_the_checkpoint_that_it_folded() {
+    let scenario = held();
+    let claim = MoveKind::Claim {
+        issue: 1,
+        takeover: true,
+    };
+    race(&scenario, &take_over((0, "a")), claim.by(TEAMMATE));
+    let server = &scenario.world.state().server;
+    let first = &server.comments[0][0].value;
+    assert_eq!(server.audit.edits.len(), 2);
+    assert_eq!(first.body, server.audit.unfolded[&first.id]);
 }

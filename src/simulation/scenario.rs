@@ -6,9 +6,13 @@ use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
 
+use super::connection::TEAMMATE;
 use super::ledger::Ledger;
 use super::machine::{Machine, place};
-use super::moves::{Actor, Move, MoveKind, any_command, any_config_change, any_privacy_change};
+use super::moves::{
+    Actor, Move, MoveKind, REMARKS, SaveFlags, any_command, any_config_change, any_issue,
+    any_privacy_change, any_revision,
+};
 use super::process;
 use super::server::FakeServer;
 use super::world::{Weather, World};
@@ -18,7 +22,7 @@ pub const MAX_SKEW: SignedDuration = SignedDuration::from_mins(45);
 /// The longest that a list takes to show a write.
 pub const MAX_LAG: SignedDuration = SignedDuration::from_secs(30);
 const ROUNDS: usize = 10;
-const ACCOUNTS: [&str; 3] = ["owner", "owner", "teammate"];
+const ACCOUNTS: [&str; 3] = ["owner", "owner", TEAMMATE];
 /// All three clones have the id `api`, as they would if it came from their folder's name.
 const SESSIONS: [Actor; 6] = [
     (0, "a"),
@@ -80,14 +84,24 @@ impl Scenario {
         let mut sessions = SESSIONS.to_vec();
         rng.shuffle(&mut sessions);
         sessions.truncate(rng.usize(1..=4));
+        if rng.u8(..4) == 0 {
+            self.start_on_the_local_tracker(&mut rng, sessions[0]);
+        }
+        let mut remarks = 0;
         for _ in 0..ROUNDS {
             let issues = self.world.state().server.issues.len() as u64;
             let mut moves = Vec::new();
             for _ in 0..rng.usize(1..=3) {
                 let actor = sessions[rng.usize(..sessions.len())];
-                moves.push(any_command(&mut rng, issues).by(actor));
+                let revision = any_revision(&mut rng, &REMARKS[..remarks]);
+                moves.push(any_command(&mut rng, issues).with(revision).by(actor));
             }
             let actor = sessions[rng.usize(..sessions.len())];
+            if issues > 0 && remarks < REMARKS.len() && rng.u8(..3) == 0 {
+                let issue = any_issue(&mut rng, issues);
+                moves.push(MoveKind::Remark(issue, REMARKS[remarks]).by(actor));
+                remarks += 1;
+            }
             if configs_break && rng.bool() {
                 moves.push(any_config_change(&mut rng, &self.machines[actor.0]).by(actor));
             }
@@ -99,7 +113,21 @@ impl Scenario {
             self.run(&moves);
             let pause = [0, 0, 1, 5, 40, 40, 900, 20_000][rng.usize(..8)];
             self.world.state().pass(SignedDuration::from_secs(pause));
+            // A fold can overwrite an edit that races with it, so people edit in quiet times.
+            if pause > MAX_LAG.as_secs() && rng.u8(..4) == 0 {
+                self.run(&[MoveKind::Reword(any_issue(&mut rng, issues)).by(actor)]);
+            }
         }
+    }
+
+    /// Gives `actor` a local issue, which its next plain save moves to the server.
+    fn start_on_the_local_tracker(&self, rng: &mut Rng, actor: Actor) {
+        self.run(&[MoveKind::UseLocalTracker.by(actor)]);
+        for _ in 0..3 {
+            let save = MoveKind::Save(SaveFlags::PLAIN).with(any_revision(rng, &[]));
+            self.run(&[save.by(actor)]);
+        }
+        self.run(&[MoveKind::UseServer.by(actor)]);
     }
 
     /// Runs `moves` at the same time.

@@ -1,13 +1,13 @@
 //! A tracker's state, in memory. Its lists lag; its counts and reads by number do not.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::error::{Error, Kind, Result};
 use crate::model::{
-    Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, IssueRef, NewIssue, Place,
-    Query,
+    Account, CheckpointId, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, IssueRef,
+    NewIssue, Place, Query,
 };
 
 /// Something that lists show from `listed` on.
@@ -25,6 +25,17 @@ pub struct Renaming {
     pub to: String,
 }
 
+/// A process's edit of a comment.
+#[derive(Debug, Clone)]
+pub struct Edit {
+    pub editor: Account,
+    /// The comment that it overwrote.
+    pub old: Comment,
+    pub new_body: String,
+    /// Whether a person had reworded the comment by then.
+    pub was_reworded: bool,
+}
+
 /// What has happened on the server that its issues and comments do not show.
 #[derive(Debug, Clone, Default)]
 pub struct AuditLog {
@@ -33,6 +44,12 @@ pub struct AuditLog {
     /// The writes that the public could read, though their sender had no consent and had
     /// not been told that the project was private.
     pub leaks: Vec<String>,
+    /// Each checkpoint that a process set out to post, whatever came of it.
+    pub sent: Vec<(IssueId, CheckpointId)>,
+    /// The text of every comment, deleted ones too, as it would be if no process edited any.
+    pub unfolded: HashMap<CommentId, String>,
+    pub reworded: HashSet<CommentId>,
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Debug)]
@@ -191,18 +208,47 @@ impl FakeServer {
             created: self.stamp(),
             url: None,
         };
+        let unfolded = &mut self.audit.unfolded;
+        unfolded.insert(comment.id.clone(), body.to_owned());
         let lagged = self.lagged(comment.clone());
         self.comments[index].push(lagged);
         Ok(comment)
     }
 
-    pub fn edit_comment(&mut self, id: &IssueId, comment: &CommentId, body: &str) -> Result<()> {
+    pub fn edit_comment(
+        &mut self,
+        id: &IssueId,
+        comment: &CommentId,
+        editor: &Account,
+        body: &str,
+    ) -> Result<()> {
         let index = self.index(id)?;
-        let edited = self.comments[index]
-            .iter_mut()
-            .filter(|other| other.value.id == *comment);
-        edited.for_each(|edited| edited.value.body = body.to_owned());
+        let mut comments = self.comments[index].iter_mut().map(|it| &mut it.value);
+        let edited = comments
+            .find(|other| other.id == *comment)
+            .ok_or_else(|| Error::new(Kind::NotFound, "no such comment", ""))?;
+        self.audit.edits.push(Edit {
+            editor: editor.clone(),
+            old: edited.clone(),
+            new_body: body.to_owned(),
+            was_reworded: self.audit.reworded.contains(comment),
+        });
+        edited.body = body.to_owned();
         Ok(())
+    }
+
+    /// Replaces `old` with `new` in the last comment that has it, as a person would on the web.
+    pub fn reword(&mut self, id: &IssueId, old: &str, new: &str) {
+        let Ok(index) = self.index(id) else {
+            return;
+        };
+        let mut comments = self.comments[index].iter_mut().map(|it| &mut it.value);
+        if let Some(comment) = comments.rfind(|comment| comment.body.contains(old)) {
+            let unfolded = self.audit.unfolded.get_mut(&comment.id).unwrap();
+            *unfolded = unfolded.replace(old, new);
+            comment.body = comment.body.replace(old, new);
+            self.audit.reworded.insert(comment.id.clone());
+        }
     }
 
     pub fn delete_comment(&mut self, id: &IssueId, comment: &CommentId) -> Result<()> {

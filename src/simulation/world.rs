@@ -33,6 +33,8 @@ pub struct WorldState {
     pub rng: Rng,
     pub weather: Weather,
     pub steps: usize,
+    /// Whether any request has failed, or any process has been killed.
+    pub had_mishap: bool,
     /// What happened, to print if the run fails.
     pub log: Vec<String>,
     /// Runs once, just before the next comment is sent.
@@ -85,6 +87,7 @@ impl World {
             rng,
             weather,
             steps: 0,
+            had_mishap: false,
             log: Vec::new(),
             before_post: None,
             in_flight: Vec::new(),
@@ -170,6 +173,7 @@ impl World {
         } = state.weather;
         if state.chance(crashes) || fatal_step == Some(state.steps) {
             state.note("killed");
+            state.had_mishap = true;
             drop(state);
             resume_unwind(Box::new(Killed));
         }
@@ -231,5 +235,6 @@ impl World {
 
 fn fail(state: &mut WorldState, kind: Kind, how: &str) -> Error {
     state.note(format_args!("{kind:?}: {how}"));
+    state.had_mishap = true;
     Error::new(kind, how, "")
 }

@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use super::Verdict;
 use super::final_state::{FinalState, writer};
-use crate::engine::{CommentRange, Delivery, Reader};
-use crate::model::{Place, Query};
-use crate::simulation::ledger::{Invocation, SaveAnswer};
+use crate::engine::Delivery;
+use crate::simulation::ledger::SaveAnswer;
 
 pub fn nothing_is_posted_twice(end: &FinalState<'_>) -> Verdict {
     let (mut writes, mut counted) = (HashSet::new(), HashSet::new());
@@ -73,11 +72,8 @@ pub fn saves_arrive_or_are_kept(end: &FinalState<'_>) -> Verdict {
             );
         } else if save.is_binding() {
             // A save that a takeover overtook is there too; `recall` must then give its notes.
-            let is_posted = end.posts().any(|post| post.id() == id);
-            require!(
-                is_posted || is_on_a_local_issue(end, save),
-                "lost: {id} is nowhere"
-            );
+            let mut posts = end.posts().chain(&end.local);
+            require!(posts.any(|post| post.id() == id), "lost: {id} is nowhere");
         }
     }
     Ok(())
@@ -101,22 +97,4 @@ pub fn saves_arrive_in_order(end: &FinalState<'_>) -> Verdict {
         }
     }
     Ok(())
-}
-
-fn is_on_a_local_issue(end: &FinalState<'_>, save: &Invocation) -> bool {
-    end.scenario.machines[save.command.clone].inspect(|services| {
-        let reader = Reader::new(services);
-        let all = Query {
-            include_closed: true,
-            ..Query::default()
-        };
-        let issues = reader.tracking_issues(&Place::Local, &all).unwrap();
-        let views = reader
-            .read_all(&Place::Local, &issues, &CommentRange::Whole)
-            .unwrap();
-        views
-            .iter()
-            .flat_map(|view| view.thread.checkpoints())
-            .any(|post| post.id() == save.id)
-    })
 }

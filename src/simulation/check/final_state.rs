@@ -1,8 +1,10 @@
 //! What the checks look at: the server, the outboxes, and what each process was asked.
 
+use crate::engine::{CommentRange, Reader, Services};
 use crate::format::{body, thread_of};
 use crate::model::{
-    CheckpointId, Holder, Issue, IssueId, Marker, Post, SessionId, Standing, Thread,
+    CheckpointId, Comment, Holder, Issue, IssueId, Marker, Place, Post, Query, SessionId, Standing,
+    Thread,
 };
 use crate::simulation::connection::STRANGER;
 use crate::simulation::ledger::Invocation;
@@ -14,8 +16,12 @@ use crate::text::digest;
 pub struct FinalState<'a> {
     pub scenario: &'a Scenario,
     pub invocations: &'a [Invocation],
-    /// Every issue on the server, with all of its comments.
+    /// Every issue on the server, with all of its comments as they would be with no folds.
     pub issues: Vec<(Issue, Thread)>,
+    /// The comments of each of those issues, as its page shows them.
+    pub pages: Vec<Vec<Comment>>,
+    /// The checkpoints on every clone's local issues.
+    pub local: Vec<Post>,
     pub audit: AuditLog,
     /// The entries of every clone.
     pub outbox: Vec<Entry>,
@@ -38,20 +44,51 @@ pub fn accepted(thread: &Thread) -> impl Iterator<Item = &Post> {
     thread.posts.iter().filter(|post| post.is_accepted())
 }
 
+pub fn read_thread(comments: Vec<Comment>) -> Thread {
+    thread_of(comments, |author| author.as_str() != STRANGER)
+}
+
+fn local_checkpoints(services: &Services<'_>) -> Vec<Post> {
+    let reader = Reader::new(services);
+    let all = Query {
+        include_closed: true,
+        ..Query::default()
+    };
+    let issues = reader.tracking_issues(&Place::Local, &all).unwrap();
+    let views = reader
+        .read_all(&Place::Local, &issues, &CommentRange::Whole)
+        .unwrap();
+    let posts = views.iter().flat_map(|view| view.thread.checkpoints());
+    posts.cloned().collect()
+}
+
 impl<'a> FinalState<'a> {
     pub fn new(scenario: &'a Scenario, invocations: &'a [Invocation]) -> Self {
+        let local = scenario.machines.iter();
+        let local = local
+            .flat_map(|machine| machine.inspect(local_checkpoints))
+            .collect();
         let server = &scenario.world.state().server;
-        let issues = server.issues.iter().zip(&server.comments);
-        let issues = issues.map(|(issue, comments)| {
-            let comments = comments.iter().map(|comment| comment.value.clone());
-            let thread = thread_of(comments.collect(), |author| author.as_str() != STRANGER);
+        let pages = server.comments.iter();
+        let pages: Vec<Vec<_>> = pages
+            .map(|page| page.iter().map(|comment| comment.value.clone()).collect())
+            .collect();
+        let unfolded = |comment: &Comment| Comment {
+            body: server.audit.unfolded[&comment.id].clone(),
+            ..comment.clone()
+        };
+        let issues = server.issues.iter().zip(&pages).map(|(issue, page)| {
+            let thread = read_thread(page.iter().map(unfolded).collect());
             (issue.value.clone(), thread)
         });
+        let issues = issues.collect();
         let machines = scenario.machines.iter();
         Self {
             scenario,
             invocations,
-            issues: issues.collect(),
+            issues,
+            pages,
+            local,
             audit: server.audit.clone(),
             outbox: machines
                 .flat_map(|machine| machine.store().outbox(None).unwrap())

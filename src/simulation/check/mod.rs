@@ -12,9 +12,13 @@ macro_rules! require {
 mod addressing;
 mod claims;
 mod delivery;
+mod drops;
 mod final_state;
+mod folds;
 mod recall;
+mod remarks;
 
+use self::drops::Revisions;
 use self::final_state::FinalState;
 use super::scenario::Scenario;
 
@@ -35,5 +39,10 @@ pub fn check(scenario: &Scenario) -> Verdict {
     addressing::notes_land_on_the_named_issue(&end)?;
     addressing::notes_for_a_new_issue_land_on_no_old_one(&end)?;
     addressing::a_title_renames_only_its_own_issue(&end)?;
-    recall::readers_agree_and_recall_every_note(&end)
+    folds::an_edit_only_folds_or_opens_our_own_checkpoint(&end)?;
+    folds::a_folded_issue_reads_as_it_was_written(&end)?;
+    folds::the_last_checkpoint_is_open(&end)?;
+    let revisions = Revisions::new(&end);
+    drops::every_checkpoint_has_the_right_facts(&end, &revisions)?;
+    recall::readers_agree_and_recall_every_note(&end, &revisions)
 }

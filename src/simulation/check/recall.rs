@@ -1,16 +1,20 @@
 //! Every clone reads the same holder, and the newest checkpoint is enough.
 
 use super::Verdict;
+use super::drops::Revisions;
 use super::final_state::{FinalState, writer};
+use super::remarks;
 use crate::engine::{CommentRange, Reader, Recaller, Services};
 use crate::model::{CheckpointId, Event, Issue, Post, Section, Thread};
 
-pub fn readers_agree_and_recall_every_note(end: &FinalState<'_>) -> Verdict {
+pub fn readers_agree_and_recall_every_note(end: &FinalState<'_>, revisions: &Revisions) -> Verdict {
     let newcomer = end.scenario.newcomer();
     for machine in end.scenario.machines.iter().chain([&newcomer]) {
         machine.inspect(|services| {
             let mut issues = end.issues.iter();
-            issues.try_for_each(|(issue, thread)| reads_the_truth(end, services, issue, thread))
+            issues.try_for_each(|(issue, thread)| {
+                reads_the_truth(end, revisions, services, issue, thread)
+            })
         })?;
     }
     Ok(())
@@ -18,6 +22,7 @@ pub fn readers_agree_and_recall_every_note(end: &FinalState<'_>) -> Verdict {
 
 fn reads_the_truth(
     end: &FinalState<'_>,
+    revisions: &Revisions,
     services: &Services<'_>,
     issue: &Issue,
     thread: &Thread,
@@ -29,6 +34,8 @@ fn reads_the_truth(
         holder == thread.holder(),
         "split: a reader has {holder:?} as the holder of {id}"
     );
+    let notes = notes_of(end, thread);
+    remarks::stand_until_they_are_dropped(end, thread, &notes, view.talk())?;
     if view.thread.continued.is_some() {
         view = reader.read(&issue.at, &CommentRange::Recent).unwrap();
     }
@@ -36,7 +43,7 @@ fn reads_the_truth(
     let checkpoint = recalled
         .map(|recalled| recalled.checkpoint)
         .unwrap_or_default();
-    for note in notes_of(end, thread) {
+    for note in notes {
         require!(
             checkpoint
                 .items(Section::Context)
@@ -44,7 +51,7 @@ fn reads_the_truth(
             "forgotten: issue {id} no longer recalls {note}"
         );
     }
-    Ok(())
+    revisions.check(&checkpoint, &format!("the recall of issue {id}"))
 }
 
 /// Returns the notes that count on an issue, or were posted there and are in no outbox and
