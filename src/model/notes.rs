@@ -90,7 +90,10 @@ impl Checkpoint {
         }
         let hidden = |note: Note<'_>| {
             let time = *self.history.written.get(&note.key())?;
-            (Some(time) != self.shown_time(&note)).then(|| (note.key(), time))
+            // A rule is always dated, which tells a checkpoint of ours from one of the first release.
+            let is_needed =
+                Some(time) != self.shown_time(&note) || note.section == Some(Section::Rules);
+            is_needed.then(|| (note.key(), time))
         };
         self.history.written = self.notes().filter_map(hidden).collect();
         if !self.history.files.is_empty() {
@@ -179,6 +182,16 @@ impl Checkpoint {
             self.history.vouched.clone_from(&earlier.history.vouched);
         }
         self.take_ages_of(earlier);
+    }
+
+    /// Puts back the rules of `earlier`. To the first release they are a section of a person's own,
+    /// which a new one under that heading replaces.
+    pub fn take_rules_of(&mut self, earlier: &Self) {
+        let known = earlier.items(Section::Rules);
+        self.edit(Section::Rules, |part| {
+            part.items.retain(|rule| !known.contains(rule));
+            part.items.splice(..0, known.iter().cloned());
+        });
     }
 
     /// Takes in what a concurrent save added and dropped.

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Account, CheckpointId, Comment, Event, Holder, IssueId, Marker};
+use super::{Account, CheckpointId, Comment, Event, Holder, IssueId, Marker, Section};
 
 /// How long a holder may be silent before another session of its account can take the issue without
 /// `--takeover`.
@@ -90,6 +90,10 @@ impl Post {
     /// Whether it is a checkpoint that a person wrote or edited.
     pub fn is_by_hand(&self) -> bool {
         self.is_checkpoint() && (self.marker.is_none() || Marker::shows_edit(&self.comment.body))
+    }
+
+    pub fn has_history(&self) -> bool {
+        !Marker::history_in(&self.comment.body).is_empty()
     }
 
     pub fn is_automatic(&self) -> bool {
@@ -320,7 +324,19 @@ impl Thread {
                 .iter()
                 .rposition(|post| post.is_checkpoint() && post.marker.is_some())
         };
-        last_before(last_before(end)?)
+        let restart = last_before(last_before(end)?)?;
+        // While only the first release saves, the rules before its saves must stay in view.
+        let with_history = self
+            .posts
+            .iter()
+            .rposition(|post| post.is_checkpoint() && post.has_history());
+        let with_rules = with_history.filter(|&index| {
+            self.posts[index]
+                .comment
+                .body
+                .contains(Section::Rules.heading())
+        });
+        Some(with_rules.map_or(restart, |index| index.min(restart)))
     }
 
     /// Removes from `comments` those that a checkpoint has dropped.

@@ -46,6 +46,18 @@ class Turns(PairCase):
         return new["checkpoint"]
 
     @on("github", "local")
+    def test_an_old_save_that_replaces_the_rules_loses_none(self, pair: Pair) -> None:
+        issue = pair.start(pair.new, "Start", "--rule", "Never push")
+        notes = pair.old.path.parent / "notes.md"
+        notes.write_text("### Rules\n- Ask first\n")
+        pair.turn(pair.old, "save", "--issue", issue, "--takeover", "--from", str(notes))
+        for step in range(10):
+            pair.turn(pair.old, "save", f"Step {step}")
+        for _ in range(2):
+            _, new = pair.both("recall", issue)
+            self.assertEqual(new["checkpoint"]["rules"], ["Never push", "Ask first"])
+
+    @on("github", "local")
     def test_both_agree_on_the_holder(self, pair: Pair) -> None:
         issue = pair.start(pair.new, "Start", *RULE_FLAGS)
         self.assert_holder(pair, "new")

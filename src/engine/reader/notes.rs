@@ -58,19 +58,20 @@ impl Reader<'_> {
     }
 }
 
-/// The first release keeps no history, nor does a person who writes a checkpoint by hand.
+/// The first release keeps no history, nor does a person who writes a checkpoint by hand. So take
+/// it from the last checkpoint that has one.
 fn recover_history(checkpoint: &mut Checkpoint, view: &IssueView, post: &Post) {
-    /// A note that is older than this many checkpoints is dated by the oldest of them.
-    const DEPTH: usize = 4;
-    let earlier = view
-        .thread
-        .checkpoints()
-        .rev()
-        .skip_while(|other| other.comment.id != post.comment.id);
-    for earlier in earlier.skip(1).take(DEPTH).map(checkpoint_of) {
-        checkpoint.take_history_of(&earlier);
-        if !earlier.history.is_empty() {
-            return;
+    let checkpoints = view.thread.checkpoints().rev();
+    let mut is_by_hand = false;
+    for earlier in checkpoints.skip_while(|other| other.comment.id != post.comment.id) {
+        if earlier.has_history() {
+            let earlier = checkpoint_of(earlier);
+            // A person who deletes a rule means it.
+            if !is_by_hand {
+                checkpoint.take_rules_of(&earlier);
+            }
+            return checkpoint.take_history_of(&earlier);
         }
+        is_by_hand = is_by_hand || earlier.is_by_hand();
     }
 }
