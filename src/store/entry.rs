@@ -7,7 +7,7 @@ use super::Position;
 use crate::error::Error;
 use crate::model::{
     CheckpointId, Comment, Delta, Event, Heading, IssueArg, IssueId, IssueRef, Marker, Observation,
-    Place, SessionId,
+    Place, SessionId, TextKey,
 };
 use crate::redact::Redacted;
 
@@ -132,6 +132,9 @@ pub struct Entry {
     /// The heading of that other issue. It is used only where the target has none.
     #[serde(default)]
     pub heading: Redacted<Heading>,
+    /// People's comments that this clone had read when a save with drops was queued.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_comments: Vec<TextKey>,
     /// The full issue that the target continues.
     pub continues: Option<IssueRef>,
     pub attempt: Option<Attempt>,
@@ -163,6 +166,7 @@ impl From<Request> for Entry {
             ended: request.ended,
             seed: None,
             heading: Redacted::default(),
+            known_comments: Vec::new(),
             continues: None,
             attempt: None,
             problem: None,
@@ -229,12 +233,15 @@ impl Entry {
     }
 
     /// Returns those of `comments` that were there when it was saved. Once it has waited in the
-    /// outbox, its drops must not hit a later one.
+    /// outbox, its drops must not hit a later one. The two clocks may differ, so one that this clone
+    /// had read counts whatever its time.
     pub fn comments_before(&self, comments: &[Comment]) -> Vec<Comment> {
         let saved = self.seen.time.instant().as_second();
         comments
             .iter()
-            .filter(|comment| comment.created.as_second() <= saved)
+            .filter(|comment| {
+                comment.created.as_second() <= saved || self.known_comments.contains(&comment.key())
+            })
             .cloned()
             .collect()
     }

@@ -317,7 +317,7 @@ fn each_line_has_its_own_age() {
         .says("- old fact (3 days ago)\n- new fact\n")
         .says("- old rule\n");
     let written = &repo.checkpoint(&saved)["written"];
-    assert_eq!(written["rules"][0], written["context"][0]);
+    assert_eq!(written["progress"][0], written["context"][0]);
     assert!(written["context"][0].as_str() < written["context"][1].as_str());
 }
 

@@ -223,6 +223,18 @@ fn a_drop_spares_a_later_comment_and_an_edit_brings_one_back() {
 }
 
 #[test]
+fn a_queued_drop_of_a_comment_that_was_read_holds_by_a_slow_clock() {
+    let rig = Rig::new(GitHub);
+    rig.forge().set_clock_offset(600);
+    rig.repo.save(&["a"]);
+    rig.forge().project().add_comment(1, TEAMMATE, VETO);
+    rig.repo.run(&["recall"]).ok().says(VETO);
+    rig.repo.save(&["--offline", "--drop", "the names"]);
+    rig.repo.run(&["sync"]).ok();
+    rig.elsewhere().run(&["recall", "1"]).ok().never_says(VETO);
+}
+
+#[test]
 fn a_comment_that_a_budget_left_out_is_still_news() {
     let rig = Rig::new(GitHub);
     let agent = at_work(&rig);

@@ -6,8 +6,8 @@ use crate::engine::{Reader, Recaller, Services, SessionView};
 use crate::error::{Error, Kind, Result};
 use crate::format::{Templates, body};
 use crate::model::{
-    Delta, Event, Heading, IssueArg, IssueId, IssueRef, Notice, Notices, Observation, OptionalStep,
-    Place, Section,
+    Comment, Delta, Event, Heading, IssueArg, IssueId, IssueRef, Notice, Notices, Observation,
+    OptionalStep, Place, Section,
 };
 use crate::redact::Redactor;
 use crate::store::{Draft, Entry, Store, Target};
@@ -85,6 +85,12 @@ impl<'a> Addresser<'a> {
             .map(|entry| &entry.target);
         let draft = queued.find(|queued| queued.address() == target.address());
         entry.target = draft.cloned().unwrap_or(target);
+        if !entry.delta.drops.is_empty() && !is_late {
+            let talk = self
+                .reader
+                .stored_talk(&self.store.follow_key(&entry.target.address())?);
+            entry.known_comments = talk.iter().map(Comment::key).collect();
+        }
         entry.created.clear();
         for id in &given.created {
             match self.created(id) {

@@ -28,8 +28,13 @@ pub fn stand_until_they_are_dropped(
         if shown.contains(remark) {
             // A comment's time is rounded down to a second.
             let listed = remark.created + MAX_LAG + SignedDuration::from_secs(1);
+            // A queued drop spares a comment that its clone has not read, if that is later by its clock.
+            let is_sure = |drop: &Invocation| {
+                let skew = end.scenario.machines[drop.command.clone].skew;
+                drop.began + skew.min(SignedDuration::ZERO) >= listed
+            };
             require!(
-                !drops.any(|drop| saves.contains(&drop.id) && drop.began >= listed),
+                !drops.any(|drop| saves.contains(&drop.id) && is_sure(drop)),
                 "unsilenced: the comment {text:?} is shown, though it was dropped"
             );
         } else {
