@@ -1,5 +1,7 @@
 //! The commands that build, test and check, how each last ended, and the latest failures.
 
+use std::cell::OnceCell;
+
 use serde::{Deserialize, Serialize};
 
 use super::excerpt::Excerpt;
@@ -66,19 +68,24 @@ struct Evidence<'a> {
     script: &'a Script,
     exit: Exit,
     output: &'a str,
-    shown: Verdict,
+    /// Read only if the exit code leaves a doubt.
+    shown: OnceCell<Verdict>,
 }
 
 impl Evidence<'_> {
+    fn shows(&self, verdict: Verdict) -> bool {
+        *self.shown.get_or_init(|| output::verdict(self.output)) == verdict
+    }
+
     fn may_have_failed(&self, run: &ProgramRun) -> bool {
-        let shows_failure = self.shown == Verdict::Failed;
         match run.status {
             StatusSource::ExitCode => {
-                self.exit != Exit::Success && (shows_failure || !self.script.has_chores)
+                self.exit != Exit::Success
+                    && (!self.script.has_chores || self.shows(Verdict::Failed))
             }
             StatusSource::Background => false,
             // Any program may print the word "error", but a check does so only when it fails.
-            _ => shows_failure && run.purpose != Purpose::Other,
+            _ => run.purpose != Purpose::Other && self.shows(Verdict::Failed),
         }
     }
 
@@ -88,18 +95,18 @@ impl Evidence<'_> {
             others.any(|other| other.status != StatusSource::ExitCode)
         };
         // Compilers and linters report success by printing nothing. Test runners do not.
-        let shows_success = match run.purpose {
+        let shows_success = || match run.purpose {
             Purpose::Other => false,
             Purpose::Build | Purpose::Check | Purpose::Format if self.output.is_empty() => true,
-            _ => self.shown == Verdict::Passed && !shares_output(),
+            _ => self.shows(Verdict::Passed) && !shares_output(),
         };
         match run.status {
             // It may not have run at all.
             _ if self.exit != Exit::Success => false,
             StatusSource::ExitCode => true,
-            StatusSource::Output => shows_success,
+            StatusSource::Output => shows_success(),
             StatusSource::StartOfOutput => {
-                shows_success && self.output.lines().count() < SHORT_OUTPUT
+                shows_success() && self.output.lines().count() < SHORT_OUTPUT
             }
             StatusSource::FilteredOutput | StatusSource::Background => false,
         }
@@ -134,7 +141,7 @@ impl Commands {
             script,
             exit,
             output: &printed,
-            shown: output::verdict(&printed),
+            shown: OnceCell::new(),
         };
         let suspects = script
             .runs

@@ -7,6 +7,7 @@ mod event;
 pub(super) mod json;
 pub(super) mod markup;
 mod position;
+mod read_ahead;
 #[cfg(test)]
 pub(super) mod testing;
 pub(super) mod tools;

@@ -11,11 +11,13 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::read_ahead::ReadAhead;
 use crate::clients::trace::digest;
 use crate::system::clock::Deadline;
 
 /// Small enough to stay in the processor's cache between the read and the scans.
 const CHUNK: usize = 256 * 1024;
+const WORTH_A_THREAD: u64 = 4 * 1024 * 1024;
 /// A longer record is an embedded image or file, and is skipped.
 const MAX_LINE: usize = 16 * 1024 * 1024;
 /// How many bytes at each end identify the part already read.
@@ -56,10 +58,15 @@ impl ReadPosition {
         if self.offset == 0 {
             visit(ReadStep::Start);
         }
-        file.seek(SeekFrom::Start(self.offset))?;
-        self.offset += lines(BufReader::with_capacity(CHUNK, &file), deadline, |line| {
-            visit(ReadStep::Line(line))
-        })?;
+        let visit = |line: &[u8]| visit(ReadStep::Line(line));
+        // A handle of its own, as reading ahead may go on after the deadline.
+        let mut unread = File::open(path)?;
+        unread.seek(SeekFrom::Start(self.offset))?;
+        self.offset += if metadata.len() - self.offset > WORTH_A_THREAD {
+            lines(ReadAhead::start(unread, CHUNK)?, deadline, visit)?
+        } else {
+            lines(BufReader::with_capacity(CHUNK, unread), deadline, visit)?
+        };
         self.edges = edges(&mut file, self.offset)?;
         Ok(())
     }

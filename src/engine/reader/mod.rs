@@ -311,9 +311,11 @@ impl<'a> Reader<'a> {
         });
         view.thread.push(comment, true, |_| false);
         view.thread.remove_dismissed(&mut view.bookmark.talk);
-        let mut bookmark = view.bookmark.clone();
         if self.trackers.traits(&view.issue.at.place).is_remote {
-            bookmark.start = self.store.bookmark(&view.issue.at).start;
+            // Another process may have read on since, so the start and the talk before it stay as stored.
+            let mut bookmark = self.store.bookmark(&view.issue.at);
+            bookmark.written.clone_from(&view.bookmark.written);
+            view.thread.remove_dismissed(&mut bookmark.talk);
             self.store.set_bookmark(&view.issue.at, &bookmark);
         }
     }
