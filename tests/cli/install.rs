@@ -254,7 +254,12 @@ fn the_skills_commands_work() {
             .ok()
             .says("Checkpoint saved");
     }
-    assert_eq!(sandbox.json(&["recall"])["checkpoint"]["other"], json!([]));
+    // Every heading was known. Rules are in `other` too, where the first release gave them.
+    let rules = "- Never add a runtime dependency\n- ITEM";
+    assert_eq!(
+        sandbox.json(&["recall"])["checkpoint"]["other"],
+        json!([{"heading": "Rules", "body": rules}])
+    );
     let help = sandbox.run(&["save", "--help"]).ok().stdout;
     for flag in skill
         .split([' ', '`'])
