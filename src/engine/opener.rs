@@ -130,7 +130,7 @@ impl<'a> Opener<'a> {
         };
         let (project, views) = parallel.join(|| tracker.project(), survey);
         let project = project?;
-        self.check_consent(&project)?;
+        self.check_consent(&draft.place, &project)?;
         let place = renamed(&draft.place, &project);
         if !draft.fresh
             && let Some(at) = self.choose(entry, &place, &project, &views?)?
@@ -216,6 +216,7 @@ impl<'a> Opener<'a> {
             ),
             labels: vec![TRACKING.to_owned(), IN_PROGRESS.to_owned()],
             assignee: self.reader.me(place)?,
+            is_confidential: self.store.is_confidential(&IssueRef::local(key.clone())),
         };
         let tracker = self.trackers.open(place);
         if tracker.traits().uses_keys {
@@ -238,7 +239,10 @@ impl<'a> Opener<'a> {
                 .set_draft_state(key, Some(&creating(Some(error))))?,
             _ => {}
         }
-        created
+        let issue = created?;
+        self.store
+            .set_confidential(&issue.at, issue.is_confidential)?;
+        Ok(issue)
     }
 
     /// Looks for the issue that an unanswered request may have created.
@@ -361,11 +365,17 @@ impl<'a> Opener<'a> {
         if self.config.allow_public {
             return Ok(());
         }
-        self.check_consent(&self.trackers.open(place).project()?)
+        self.check_consent(place, &self.trackers.open(place).project()?)
     }
 
-    fn check_consent(&self, project: &ProjectInfo) -> Result<()> {
-        if project.visibility != Visibility::Public || self.config.allow_public {
+    fn check_consent(&self, place: &Place, project: &ProjectInfo) -> Result<()> {
+        if self.config.allow_public {
+            return Ok(());
+        }
+        if project.visibility == Visibility::Internal && self.store.note_audience_told(place) {
+            self.notices.push(Notice::OpenToEveryAccount(place.clone()));
+        }
+        if project.visibility != Visibility::Public {
             return Ok(());
         }
         Err(Error::new(

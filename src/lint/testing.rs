@@ -35,6 +35,7 @@ pub fn issue() -> Issue {
         created: Timestamp::UNIX_EPOCH,
         open: true,
         locked: false,
+        is_confidential: false,
         labels: Vec::new(),
         assignees: Vec::new(),
         comments: 0,
@@ -69,6 +70,7 @@ pub fn thread(comments: &[(&str, String)]) -> Thread {
         body: body.clone(),
         created: Timestamp::UNIX_EPOCH,
         url: None,
+        is_internal: false,
     };
     let comments = comments.iter().enumerate().map(comment).collect();
     crate::format::thread_of(comments, |author| author.as_str() != "stranger")

@@ -48,6 +48,8 @@ pub struct Issue {
     pub created: Timestamp,
     pub open: bool,
     pub locked: bool,
+    /// Whether the tracker hides it from some of the project's readers.
+    pub is_confidential: bool,
     pub labels: Vec<String>,
     pub assignees: Vec<Account>,
     /// How many comments people wrote. It is 0 where counting would cost a read
@@ -56,6 +58,15 @@ pub struct Issue {
 }
 
 impl Issue {
+    /// Returns the title for use outside the issue's own page. A confidential issue has none.
+    pub fn quotable_title(&self) -> &str {
+        if self.is_confidential {
+            ""
+        } else {
+            &self.title
+        }
+    }
+
     pub fn has_label(&self, name: &str) -> bool {
         self.labels
             .iter()
@@ -95,6 +106,8 @@ pub struct NewIssue {
     pub body: String,
     pub labels: Vec<String>,
     pub assignee: Option<Account>,
+    /// Only for a tracker that has such issues.
+    pub is_confidential: bool,
 }
 
 /// An edit to an issue. The default changes nothing.
@@ -131,6 +144,10 @@ pub struct Comment {
     pub created: Timestamp,
     /// Its web page, or a local comment's path.
     pub url: Option<String>,
+    /// Whether the tracker hides it from some of the issue's readers. Its body is then left empty,
+    /// so that nothing can copy it.
+    #[serde(skip)]
+    pub is_internal: bool,
 }
 
 impl Comment {

@@ -66,6 +66,10 @@ pub enum Notice {
         me: Account,
         holder: Holder,
     },
+    /// This issue has an internal note since its last written checkpoint.
+    UnreadInternalNote(IssueId),
+    /// Every account on the server can read this project's issues.
+    OpenToEveryAccount(Place),
     /// The project has no open tracking issue.
     NothingToLint(Place),
 
@@ -136,6 +140,7 @@ impl Notice {
                 | Self::SkippedFile(_)
                 | Self::HalfFolded(_)
                 | Self::ChoreFailed(_)
+                | Self::UnreadInternalNote(_)
                 | Self::DamagedFile {
                     set_aside: None,
                     ..
@@ -230,6 +235,16 @@ impl fmt::Display for Notice {
                 f,
                 "{me} has no write access, so {holder} will not see this takeover unless it \
                  lists {me} in `trusted_authors`"
+            ),
+            Self::UnreadInternalNote(id) => write!(
+                f,
+                "issue {id} has an internal note, which is not read, as a checkpoint could repeat \
+                 it to others; to steer the agent, write an ordinary comment"
+            ),
+            Self::OpenToEveryAccount(place) => write!(
+                f,
+                "anyone with an account on its server can read the issues of {place}; if that is \
+                 too many, choose a private project with `ckpt-issue init --project`"
             ),
             Self::NothingToLint(place) => write!(f, "{place} has no open tracking issue"),
             Self::LeftUntracked(files) => write!(f, "left untracked: {files}"),

@@ -53,6 +53,8 @@ pub enum Standing {
     /// A second copy of an earlier write.
     Repeat,
     Untrusted,
+    /// Hidden from some readers of the issue, so it counts for none.
+    Internal,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -128,6 +130,7 @@ impl Thread {
         let marker = Marker::of(&comment.body)
             .filter(|marker| is_new(marker) || !Marker::shows_edit(&comment.body));
         let standing = match (comment.author.as_ref().filter(|_| is_trusted), &marker) {
+            _ if comment.is_internal => Standing::Internal,
             (None, _) => Standing::Untrusted,
             (Some(_), None) if is_checkpoint(&comment.body) => Standing::Checkpoint,
             (Some(_), None) => Standing::Talk,
@@ -396,6 +399,7 @@ mod tests {
             body: body.into(),
             created: Timestamp::UNIX_EPOCH,
             url: None,
+            is_internal: false,
         }
     }
 

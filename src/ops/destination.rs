@@ -207,6 +207,24 @@ fn public_consent(
                 )),
             }
         }
+        Ok(info) if info.visibility == Visibility::Internal => {
+            let warning = format!(
+                "anyone with an account there can read the issues of {}",
+                describe(place)
+            );
+            match confirm {
+                None => project
+                    .notices
+                    .push(Notice::OpenToEveryAccount(place.clone())),
+                Some(confirm)
+                    if confirm(&format!("Note that {warning}. Post there all the same?"))? => {}
+                Some(_) => {
+                    let hint = "choose a private project with `--project`";
+                    return Err(Error::new(Kind::Consent, warning, hint));
+                }
+            }
+            Ok(None)
+        }
         Ok(_) => Ok(None),
         Err(error) if error.kind == Kind::Config => Err(error),
         Err(error) => {

@@ -151,6 +151,7 @@ impl FakeServer {
             created: self.stamp(),
             open: true,
             locked: false,
+            is_confidential: false,
             labels: new.labels.clone(),
             assignees: Vec::from_iter(new.assignee.clone()),
             comments: 0,
@@ -207,6 +208,7 @@ impl FakeServer {
             body: body.to_owned(),
             created: self.stamp(),
             url: None,
+            is_internal: false,
         };
         let unfolded = &mut self.audit.unfolded;
         unfolded.insert(comment.id.clone(), body.to_owned());

@@ -87,6 +87,7 @@ impl Journal<'_> {
                     body,
                     labels,
                     assignee: None,
+                    is_confidential: false,
                 };
                 // Another process may be making the same copy.
                 journal
@@ -152,6 +153,7 @@ mod tests {
             created: jiff::Timestamp::UNIX_EPOCH,
             open: true,
             locked: false,
+            is_confidential: false,
             labels: Vec::new(),
             assignees: Vec::new(),
             comments: 0,

@@ -12,8 +12,14 @@ use crate::system::disk::{Durability, Lock};
 pub(super) const LOCK: &str = "overlay";
 
 /// What is moved. The config is not, as whatever runs in the sandbox can write one.
-const MERGED: [&str; 6] = [
-    "issues", "journal", "drafts", "sessions", "outbox", "damaged",
+const MERGED: [&str; 7] = [
+    "issues",
+    "journal",
+    "drafts",
+    "confidential",
+    "sessions",
+    "outbox",
+    "damaged",
 ];
 
 pub(super) fn has_files(overlay: &Path) -> bool {

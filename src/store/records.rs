@@ -1,4 +1,5 @@
-//! The store's small records: what drafts became, and where to start reading an issue's comments.
+//! The store's small records: what drafts became, which issues are confidential, and where to
+//! start reading an issue's comments.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -76,6 +77,14 @@ fn forwarding_file(issue: &IssueRef) -> String {
     format!("cache/moved/{}-{}.json", place_name(&issue.place), issue.id)
 }
 
+fn confidential_file(issue: &IssueRef) -> String {
+    format!(
+        "confidential/{}-{}.json",
+        place_name(&issue.place),
+        issue.id
+    )
+}
+
 fn account_file(place: &Place) -> String {
     format!("cache/accounts/{}.json", place_name(place))
 }
@@ -100,6 +109,24 @@ impl Store {
         match draft_state {
             Some(draft_state) => self.write(&name, draft_state, Durability::Durable),
             None => crate::system::disk::remove(&self.path(&name)),
+        }
+    }
+
+    /// Whether `issue` was confidential when it was last read. For a draft's key, whether its issue
+    /// must be created so.
+    pub fn is_confidential(&self, issue: &IssueRef) -> bool {
+        let name = confidential_file(issue);
+        self.layers().any(|layer| layer.join(&name).exists())
+    }
+
+    pub fn set_confidential(&self, issue: &IssueRef, is_confidential: bool) -> Result<()> {
+        let name = confidential_file(issue);
+        if is_confidential == self.is_confidential(issue) || self.would_litter() {
+            Ok(())
+        } else if is_confidential {
+            self.write(&name, &true, Durability::Durable)
+        } else {
+            crate::system::disk::remove(&self.path(&name))
         }
     }
 
@@ -139,6 +166,16 @@ impl Store {
 
     pub fn learn_account(&self, place: &Place, account: &Account) {
         self.cache(&account_file(place), account);
+    }
+
+    /// Records that the user is told who can read `place`. Returns `false` if they were before.
+    pub fn note_audience_told(&self, place: &Place) -> bool {
+        let name = format!("cache/audience/{}.json", place_name(place));
+        let is_first = self.cached::<bool>(&name).is_none();
+        if is_first {
+            self.cache(&name, &true);
+        }
+        is_first
     }
 
     pub(super) fn cached<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {

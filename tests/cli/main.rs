@@ -3,6 +3,7 @@
 
 mod support;
 
+mod audience;
 mod bad_input;
 mod broken_config;
 mod claims;

@@ -115,7 +115,7 @@ fn line(issue: &Issue, has_title: bool, redactor: &Redactor) -> String {
         ""
     };
     let title = if has_title {
-        escape::read_title(&one_line(&issue.title))
+        escape::read_title(&one_line(issue.quotable_title()))
     } else {
         String::new()
     };

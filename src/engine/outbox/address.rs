@@ -13,7 +13,7 @@ use crate::redact::Redactor;
 use crate::store::{Draft, Entry, Store, Target};
 use crate::tracker::Locator;
 
-/// Changes entries in memory, and writes nothing.
+/// Changes entries in memory. It writes only that a draft must be confidential.
 pub struct Addresser<'a> {
     reader: Reader<'a>,
     recaller: Recaller<'a>,
@@ -167,15 +167,39 @@ impl<'a> Addresser<'a> {
         Ok(())
     }
 
+    /// Whether a refused `entry` may go to the target of `next`. What was meant for a confidential
+    /// issue goes only to another of that project, or to a new one that can be made confidential.
+    pub fn may_follow(&self, entry: &Entry, next: &Entry) -> bool {
+        if next.target == entry.target || !self.is_confidential(&entry.target) {
+            return true;
+        }
+        let is_yet_to_create =
+            |draft: &Draft| draft.fresh && matches!(self.store.draft_state(&draft.key), Ok(None));
+        next.target.place() == entry.target.place()
+            && (self.is_confidential(&next.target)
+                || matches!(&next.target, Target::Draft(draft) if is_yet_to_create(draft)))
+    }
+
+    pub fn is_confidential(&self, target: &Target) -> bool {
+        let at = target.address();
+        self.store
+            .is_confidential(&self.store.follow_key(&at).unwrap_or(at))
+    }
+
     /// Points a refused `entry` at the target of `next`, a later entry of the same session.
     pub fn follow(&self, entry: &mut Entry, next: &Entry) -> Result<()> {
         if (&next.target, next.takeover) == (&entry.target, entry.takeover) {
             return Ok(());
         }
+        if matches!(next.target, Target::Draft(_)) && self.is_confidential(&entry.target) {
+            self.store.set_confidential(&next.target.address(), true)?;
+        }
         // The entry's notes build on the checkpoint of the issue that the session has lost, so the
-        // draft starts from that checkpoint.
+        // draft starts from that checkpoint. A project's text is not copied to another project,
+        // which may have other readers.
         if let (Target::Issue(lost), Target::Draft(_)) = (entry.target.clone(), &next.target)
             && self.store.session(entry.session())?.state.held() == Some(&lost)
+            && (lost.place == Place::Local || lost.place == *next.target.place())
         {
             self.start_from(entry, &lost, &[])?;
         }

@@ -112,7 +112,8 @@ impl Outbox<'_> {
             let is_later_request = |next: &&Entry| {
                 !next.automatic && !next.is_parked() && next.event != Event::Release
             };
-            let later_requests: Vec<_> = later.iter().filter(is_later_request).collect();
+            let mut later_requests: Vec<_> = later.iter().filter(is_later_request).collect();
+            later_requests.retain(|next| self.addresser.may_follow(entry, next));
             if entry.is_parked()
                 && later_requests.is_empty()
                 && (!is_asked_for || entry.given.is_some())
@@ -164,8 +165,11 @@ impl Outbox<'_> {
             .iter()
             .any(|next| next.event == Event::Complete);
         let mut later_requests = later_requests.iter();
+        // Asked anew each time, because a try may reveal that the entry's issue is confidential.
+        let mut next_for =
+            |entry: &Entry| later_requests.find(|next| self.addresser.may_follow(entry, next));
         if entry.is_parked()
-            && let Some(next) = later_requests.next()
+            && let Some(next) = next_for(entry)
         {
             self.addresser.follow(entry, next)?;
         }
@@ -175,7 +179,7 @@ impl Outbox<'_> {
         };
         while is_refusal(&outcome, entry)
             && !entry.is_expendable()
-            && let Some(next) = later_requests.next()
+            && let Some(next) = next_for(entry)
         {
             self.addresser.follow(entry, next)?;
             outcome = self.post_in_turn(entry, refused);
@@ -188,8 +192,8 @@ impl Outbox<'_> {
         if is_barred
             && entry.attempt.is_none()
             && entry.event.is_checkpoint()
-            && let Some(next) =
-                later_requests.find(|next| next.target.place() != entry.target.place())
+            && let Some(next) = std::iter::from_fn(|| next_for(entry))
+                .find(|next| next.target.place() != entry.target.place())
         {
             self.addresser.follow(entry, next)?;
             outcome = self.post_in_turn(entry, refused);
@@ -257,6 +261,9 @@ impl Outbox<'_> {
     /// Points a draft at the current destination, in case the user has corrected it. Returns
     /// `false` if the entry must wait for its own session, or `sync`, to decide that.
     fn retarget_draft(&self, entry: &mut Entry, mode: DeliveryMode) -> bool {
+        if self.addresser.is_confidential(&entry.target) {
+            return true;
+        }
         let is_stuck = entry.problem.is_some();
         let Target::Draft(Draft { place, .. }) = &mut entry.target else {
             return true;

@@ -48,6 +48,8 @@ impl Publisher<'_> {
             place: at.place.clone(),
             fresh: true,
         });
+        self.store
+            .set_confidential(&entry.target.address(), full.issue.is_confidential)?;
         entry.continues = Some(at.clone());
         let base = self.composer.base(entry, full);
         let seed = base.map(|base| Templates::whole(&base, at.id.as_str(), Some(&entry.marker())));

@@ -17,7 +17,9 @@ use crate::config::Config;
 use crate::error::{Error, Kind, Result};
 use crate::format::folded::{FoldState, unfold};
 use crate::format::{is_cut_short, thread_of};
-use crate::model::{Account, Comment, Issue, IssueRef, Marker, Notice, Notices, Place};
+use crate::model::{
+    Account, Comment, Issue, IssueRef, Marker, Notice, Notices, Place, Post, Standing,
+};
 use crate::redact::Redactor;
 use crate::store::{Bookmark, Position, Store, Written};
 use crate::system::clock::{Clock, Deadline};
@@ -83,6 +85,7 @@ impl<'a> Reader<'a> {
                 if view.issue.at != *at {
                     self.store.set_forwarding(at, &view.issue.at);
                 }
+                self.mention_unread(&view);
                 return Ok(view);
             };
             let range = if *range == CommentRange::Whole {
@@ -104,6 +107,15 @@ impl<'a> Reader<'a> {
             message,
             "delete the comment that points back to an earlier issue",
         ))
+    }
+
+    /// Names the comments that do not count, where their authors would expect them to.
+    fn mention_unread(&self, view: &IssueView) {
+        let is_internal = |post: &Post| post.standing == Standing::Internal;
+        if view.thread.unanswered().iter().any(is_internal) {
+            let id = view.issue.at.id.clone();
+            self.notices.push(Notice::UnreadInternalNote(id));
+        }
     }
 
     /// Reads `at`, following a move but not a continuation.
@@ -215,6 +227,8 @@ impl<'a> Reader<'a> {
             start,
             stored,
         } = listed;
+        self.store
+            .set_confidential(&issue.at, issue.is_confidential)?;
         let traits = self.trackers.traits(&issue.at.place);
         if traits.can_cut_short {
             for cut in comments.extract_if(.., |comment| is_cut_short(&comment.body)) {

@@ -80,7 +80,8 @@ impl Subject {
         Ok(LintedIssue {
             outcome: SubjectReport {
                 name: issue.at.id.to_string(),
-                title: escape::read_title(&issue.title),
+                // A CI job's log may have more readers than the issue.
+                title: escape::read_title(issue.quotable_title()),
                 url: issue.url.clone(),
                 findings: facts.check(),
                 ..SubjectReport::default()

@@ -174,6 +174,7 @@ pub fn draft(title: &str, labels: &[&str]) -> NewIssue {
         body: String::new(),
         labels: labels.iter().map(|&label| label.to_owned()).collect(),
         assignee: None,
+        is_confidential: false,
     }
 }
 

@@ -97,6 +97,7 @@ impl Issue {
             created: self.created_at,
             open: self.state == "open",
             locked: self.is_locked == Some(true),
+            is_confidential: false,
             labels: self.labels.into_iter().map(|label| label.name).collect(),
             assignees: self.assignees.iter().filter_map(User::account).collect(),
             comments: self.comments.unwrap_or(0),
@@ -123,6 +124,7 @@ impl From<Comment> for tracker::Comment {
             body: wire.body,
             created: wire.created_at,
             url: wire.html_url,
+            is_internal: false,
         }
     }
 }
@@ -132,4 +134,28 @@ impl From<Comment> for tracker::Comment {
 fn author(user: Option<User>, original: Option<String>) -> Option<Account> {
     user.filter(|_| original.is_none_or(|name| name.is_empty()))?
         .account()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest]
+    #[case(false, "public", Visibility::Public)]
+    #[case(false, "limited", Visibility::Internal)]
+    #[case(false, "private", Visibility::Private)]
+    #[case(true, "limited", Visibility::Private)]
+    fn a_repository_is_no_more_visible_than_its_owner(
+        #[case] private: bool,
+        #[case] owner: &str,
+        #[case] expected: Visibility,
+    ) {
+        let reply =
+            json!({ "full_name": "a/b", "private": private, "owner": { "visibility": owner } });
+        let repository: Repository = serde_json::from_value(reply).unwrap();
+        assert_eq!(ProjectState::from(repository).project.visibility, expected);
+    }
 }

@@ -96,6 +96,7 @@ impl Issue {
             created: self.created_at,
             open: self.state == "open",
             locked: self.locked == Some(true),
+            is_confidential: false,
             labels: labels.collect(),
             assignees: assignees.filter_map(User::account).collect(),
             comments: self.comments.unwrap_or(0),
@@ -121,6 +122,7 @@ impl From<Comment> for tracker::Comment {
             body: wire.body,
             created: wire.created_at,
             url: wire.html_url,
+            is_internal: false,
         }
     }
 }

@@ -174,6 +174,9 @@ impl Tracker for GitLab {
         let mut create = CreateIssue::builder();
         create.project(self.path()).title(&issue.title);
         create.description(defuse(&issue.body));
+        if issue.is_confidential {
+            create.confidential(true);
+        }
         create.assignee_ids(self.ids(issue.assignee.as_slice())?.into_iter());
         for label in &issue.labels {
             create.label(label);

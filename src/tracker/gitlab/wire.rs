@@ -80,6 +80,7 @@ pub struct Issue {
     created_at: Timestamp,
     state: String,
     discussion_locked: Option<bool>,
+    confidential: Option<bool>,
     #[serde(default, deserialize_with = "nullable")]
     labels: Vec<String>,
     #[serde(default, deserialize_with = "nullable")]
@@ -105,6 +106,7 @@ impl Issue {
             created: self.created_at,
             open: self.state != "closed",
             locked: self.discussion_locked == Some(true),
+            is_confidential: self.confidential == Some(true),
             labels: self.labels,
             assignees: self.assignees.iter().filter_map(User::account).collect(),
             comments: self.user_notes_count.unwrap_or(0),
@@ -122,6 +124,9 @@ pub struct Note {
     /// Whether GitLab wrote it, to record an event.
     #[serde(default, deserialize_with = "nullable")]
     pub system: bool,
+    internal: Option<bool>,
+    /// The older name of `internal`.
+    confidential: Option<bool>,
 }
 
 impl Note {
@@ -141,12 +146,18 @@ impl Note {
     }
 
     pub fn convert(self, issue_page: &str) -> tracker::Comment {
+        let is_internal = [self.internal, self.confidential].contains(&Some(true));
         tracker::Comment {
             id: CommentId(self.id.to_string()),
             author: self.author.and_then(|user| user.account()),
-            body: self.body,
+            body: if is_internal {
+                String::new()
+            } else {
+                self.body
+            },
             created: self.created_at,
             url: Some(format!("{issue_page}#note_{}", self.id)),
+            is_internal,
         }
     }
 }

@@ -67,6 +67,7 @@ impl CommentFile {
             created: self.created,
             url: Some(folder.join(&self.name).display().to_string()),
             id: CommentId(self.name),
+            is_internal: false,
         }
     }
 }

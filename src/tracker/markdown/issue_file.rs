@@ -43,6 +43,7 @@ impl IssueFile {
             created: Timestamp::MIN,
             open: true,
             locked: false,
+            is_confidential: false,
             labels: Vec::new(),
             assignees: Vec::new(),
             comments: 0,
@@ -213,7 +214,7 @@ mod tests {
             body in "(---|# |\n|\r|state: closed|\\PC){0,12}",
             labels in prop::collection::vec("(\n|,|\"|\\PC){1,5}", 0..3),
         ) {
-            let new = NewIssue { key: 7.into(), title, body, labels, assignee: None };
+            let new = NewIssue { key: 7.into(), title, body, labels, assignee: None, is_confidential: false };
             let file = IssueFile::new(&new, &Account::new("owner"), Timestamp::UNIX_EPOCH);
             prop_assert_eq!(parse(&file.render()), file);
         }

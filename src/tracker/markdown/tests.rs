@@ -43,6 +43,7 @@ impl Scratch {
             body: "Body".to_owned(),
             labels: labels.iter().map(|&label| label.to_owned()).collect(),
             assignee: None,
+            is_confidential: false,
         };
         self.tracker.create_issue(&new).unwrap()
     }

@@ -54,6 +54,8 @@ pub struct Issue {
     pub assignees: Vec<String>,
     pub closed: bool,
     pub locked: bool,
+    /// On GitLab, only its author, its assignees and members above Guest can see it.
+    pub confidential: bool,
     pub pull_request: bool,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
@@ -77,10 +79,18 @@ pub struct Comment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Person,
+    /// A person's GitLab note that only members above Guest can see.
+    Internal,
     /// GitLab's own record of an event.
     System,
     /// A GitLab cross-reference that the reader may not see. It still takes a place on its page.
     Hidden,
+}
+
+impl Source {
+    pub fn is_person(self) -> bool {
+        matches!(self, Self::Person | Self::Internal)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -144,7 +154,7 @@ impl Repo {
     }
 
     pub fn issue_mut(&mut self, number: u64) -> &mut Issue {
-        let issue = self.issues.iter_mut().find(|issue| issue.number == number);
+        let issue = self.issues.iter_mut().rfind(|issue| issue.number == number);
         issue.unwrap_or_else(|| panic!("{} has no issue {number}", self.path))
     }
 
@@ -156,7 +166,7 @@ impl Repo {
     pub fn people_comments(&self, number: u64) -> impl Iterator<Item = &Comment> {
         self.thread(number)
             .iter()
-            .filter(|comment| comment.source == Source::Person)
+            .filter(|comment| comment.source.is_person())
     }
 
     /// Returns a comment and its issue's number.

@@ -118,6 +118,11 @@ impl Project {
         self.edit_issue(number, |issue| issue.locked = true);
     }
 
+    /// Hides a GitLab issue from guests and outsiders.
+    pub fn make_confidential(&self, number: u64) {
+        self.edit_issue(number, |issue| issue.confidential = true);
+    }
+
     /// GitHub then answers 410, and GitLab 404.
     pub fn delete(&self, number: u64) {
         self.edit_issue(number, |issue| issue.deleted = true);
@@ -137,6 +142,11 @@ impl Project {
                 .add_comment(self.id, number, author, body, Source::Person)
                 .id
         })
+    }
+
+    /// Adds a GitLab note that guests and outsiders cannot see.
+    pub fn add_internal_note(&self, number: u64, author: &str, body: &str) {
+        self.world(|world| world.add_comment(self.id, number, author, body, Source::Internal));
     }
 
     /// Replaces a comment's body as a browser does, with CRLF line ends.

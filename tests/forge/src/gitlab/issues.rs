@@ -26,10 +26,14 @@ impl Call<'_> {
         let issue = self
             .repo()
             .find(iid)
-            .filter(|issue| !issue.deleted && self.repo().has_issues);
+            .filter(|issue| !issue.deleted && self.repo().has_issues && self.may_see(issue));
         issue
             .map(|issue| issue.number)
             .ok_or_else(|| error(404, "404 Not found"))
+    }
+
+    fn may_see(&self, issue: &Issue) -> bool {
+        !issue.confidential || self.may_update(issue.number)
     }
 
     pub(super) fn issue_reply(&self, status: u16, iid: u64) -> Response {
@@ -41,6 +45,7 @@ impl Call<'_> {
             return Err(failure(403));
         }
         let mut issues = self.world.listed_issues(self.repo_id);
+        issues.retain(|issue| self.may_see(issue));
         self.filter_by_content(&mut issues)?;
         self.filter_by_people(&mut issues)?;
         match self
@@ -132,6 +137,9 @@ impl Call<'_> {
         self.check_text()?;
         let author = self.signed_in()?;
         let iid = self.world.add_issue(self.repo_id, &author, "", "");
+        let confidential = self.params.get("confidential") == Some("true");
+        self.world
+            .edit_issue(self.repo_id, iid, |issue| issue.confidential = confidential);
         // A guest may label and assign a new issue, but not an existing one.
         self.apply(iid, &author, self.has(Role::Read));
         Ok(self.issue_reply(201, iid))

@@ -14,8 +14,8 @@ impl Call<'_> {
             "activity_filter",
             &["all_notes", "only_comments", "only_activity"],
         )? {
-            "only_comments" => notes.retain(|note| note.source == Source::Person),
-            "only_activity" => notes.retain(|note| note.source != Source::Person),
+            "only_comments" => notes.retain(|note| note.source.is_person()),
+            "only_activity" => notes.retain(|note| !note.source.is_person()),
             _ => {}
         }
         match self
@@ -29,7 +29,7 @@ impl Call<'_> {
             notes.reverse();
         }
         Ok(self.page(&notes, |note| {
-            (note.source != Source::Hidden).then(|| self.note_json(iid, note))
+            self.may_see_note(note).then(|| self.note_json(iid, note))
         }))
     }
 
@@ -76,12 +76,20 @@ impl Call<'_> {
         Ok(Response::empty(204))
     }
 
+    fn may_see_note(&self, note: &Comment) -> bool {
+        match note.source {
+            Source::Person | Source::System => true,
+            Source::Internal => self.has(Role::Triage),
+            Source::Hidden => false,
+        }
+    }
+
     fn find_note(&self, iid: u64, id: &str) -> Answer<&Comment> {
         let mut notes = self
             .repo()
             .thread(iid)
             .iter()
-            .filter(|note| note.source != Source::Hidden);
+            .filter(|note| self.may_see_note(note));
         notes
             .find(|note| note.id.to_string() == id)
             .ok_or_else(|| error(404, "404 Note Not Found"))
@@ -90,7 +98,7 @@ impl Call<'_> {
     fn find_editable(&self, iid: u64, id: &str) -> Answer<u64> {
         let note = self.find_note(iid, id)?;
         let allowed = self.has(Role::Maintain) || self.login() == Some(&note.author);
-        if allowed && note.source == Source::Person {
+        if allowed && note.source.is_person() {
             Ok(note.id)
         } else {
             Err(failure(403))

@@ -83,7 +83,7 @@ impl Call<'_> {
             "title": issue.title, "description": non_empty(&issue.body),
             "state": if issue.closed { "closed" } else { "opened" },
             "author": self.user_json(&issue.author), "assignee": assignees.first(), "assignees": assignees,
-            "labels": labels, "milestone": null, "due_date": null, "confidential": false,
+            "labels": labels, "milestone": null, "due_date": null, "confidential": issue.confidential,
             "discussion_locked": issue.locked.then_some(true),
             "user_notes_count": repo.people_comments(iid).count(),
             "upvotes": 0, "downvotes": 0, "merge_requests_count": 0,
@@ -101,12 +101,13 @@ impl Call<'_> {
     }
 
     pub(super) fn note_json(&self, iid: u64, note: &Comment) -> Value {
+        let internal = note.source == Source::Internal;
         json!({
             "id": note.id, "type": null, "body": non_empty(&note.body),
-            "author": self.user_json(&note.author), "system": note.source != Source::Person,
+            "author": self.user_json(&note.author), "system": !note.source.is_person(),
             "created_at": time(note.created_at), "updated_at": time(note.updated_at),
             "noteable_id": self.repo().issue(iid).id, "noteable_iid": iid, "noteable_type": "Issue",
-            "project_id": self.repo_id, "resolvable": false, "confidential": false, "internal": false,
+            "project_id": self.repo_id, "resolvable": false, "confidential": internal, "internal": internal,
         })
     }
 }
