@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 use serde_json::json;
-use test_forge::{Forge, OWNER, TEAMMATE};
+use test_forge::{Forge, OWNER, TEAMMATE, Visibility};
 
 use crate::support::Backend::{self, GitHub, GitLab};
 use crate::support::Rig;
@@ -76,6 +76,93 @@ fn the_services_own_program_is_the_last_source(
     );
     let blank = repo.with("CKPT_ISSUE_TOKEN", " ");
     assert_eq!(blank.json(&["auth", "status"]), status(program, TEAMMATE));
+}
+
+/// Returns a `glab` that has `token` under no host, as after `glab config set -g token`.
+#[cfg(unix)]
+fn glab_with_hostless(token: &str, default_host: &str) -> String {
+    format!(
+        "case \"$*\" in 'config get host') echo {default_host} ;; 'config get token'*) echo {token} ;; esac"
+    )
+}
+
+#[cfg(unix)]
+#[test]
+fn a_token_that_glab_stores_under_no_host_goes_only_to_its_default_host() {
+    let (rig, other) = (Rig::new(GitLab), Forge::gitlab());
+    let home = format!("127.0.0.1:{}", rig.forge().port());
+    let glab = glab_with_hostless(&rig.forge().token(OWNER), &home);
+    let repo = rig
+        .repo
+        .without("CKPT_ISSUE_TOKEN")
+        .with_program("glab", &glab);
+
+    let recall = repo.run(&["recall", &other.issue_url(1)]).exits(4);
+
+    assert!(!other.requests().is_empty() && !saw_a_token(&other));
+    recall.says("stored under no host");
+    assert_eq!(repo.save(&["one"])["delivery"], "posted");
+}
+
+#[cfg(unix)]
+#[test]
+fn glab_refreshes_a_token_that_has_expired() {
+    let rig = Rig::new(GitLab);
+    let (port, fresh) = (rig.forge().port(), rig.forge().token(OWNER));
+    rig.repo.write("../token", "expired");
+    let glab = format!(
+        "case \"$*\" in
+           'config get token --host 127.0.0.1:{port}') cat ../token ;;
+           'auth status --hostname 127.0.0.1:{port}') echo {fresh} > ../token; echo once >> ../refreshed ;;
+         esac"
+    );
+    let repo = rig
+        .repo
+        .without("CKPT_ISSUE_TOKEN")
+        .with_program("glab", &glab);
+
+    for step in ["one", "two"] {
+        assert_eq!(repo.save(&[step])["delivery"], "posted");
+    }
+    assert_eq!(repo.read("../refreshed"), "once\n");
+
+    rig.forge().revoke(&fresh);
+    repo.run(&["save", "three"])
+        .exits(4)
+        .says("glab auth login");
+}
+
+#[rstest]
+#[case("gitea", "GITEA_TOKEN", "GITEA_SERVER_URL")]
+#[case("gitlab", "GITLAB_TOKEN", "GITLAB_HOST")]
+#[case("github", "GH_TOKEN", "GITHUB_API_URL")]
+fn a_variable_for_another_host_is_named_with_the_reason(
+    #[case] tracker: &str,
+    #[case] variable: &str,
+    #[case] host_variable: &str,
+) {
+    let rig = Rig::new(GitHub);
+    let repo = rig.repo.before_init().without("CKPT_ISSUE_TOKEN");
+    let repo = repo
+        .with("CKPT_ISSUE_TRACKER", tracker)
+        .with(variable, "made-up-value");
+    repo.run(&["auth", "status"])
+        .exits(4)
+        .says(&format!("{variable} was passed over"))
+        .says(host_variable)
+        .never_says("made-up-value");
+}
+
+#[test]
+fn gitlab_shows_no_notes_without_a_token() {
+    let rig = Rig::new(GitLab);
+    rig.repo.save(&["one"]);
+    rig.forge().project().set_visibility(Visibility::Public);
+    let anonymous = rig.elsewhere().without("CKPT_ISSUE_TOKEN");
+    anonymous
+        .run(&["recall", "1"])
+        .exits(4)
+        .says("there is no token");
 }
 
 #[cfg(unix)]

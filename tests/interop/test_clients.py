@@ -70,3 +70,16 @@ class Clients(Case):
 
         glab("issue", "note", "1", *repo, "--message", REMARK)
         self.assertIn(REMARK, clone.ckpt("recall"))
+
+    def test_a_token_that_glab_stores_under_no_host_stays_home(self) -> None:
+        gitlab = self.forge("gitlab")
+        clone = self.clone(gitlab, "owner", "first")
+        token = clone.env.pop("CKPT_ISSUE_TOKEN")
+        clone.run("glab", "config", "set", "--global", "token", token)
+
+        clone.ckpt("save", NEXT, code=4)
+        self.assertNotIn(token, json.dumps(gitlab.control("log")))
+
+        clone.run("glab", "config", "set", "--global", "host", gitlab.url.removeprefix("http://"))
+        clone.ckpt("sync")
+        self.assertEqual(len(gitlab.control("issues")), 1)

@@ -3,7 +3,7 @@
 //! No request leaves the server's origin, so neither the token nor the notes
 //! can follow a redirect to another host.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -30,6 +30,8 @@ pub struct Api {
     root: Url,
     cache: Cache,
     lookup: LazyLock<Lookup, Box<dyn FnOnce() -> Lookup + Send>>,
+    /// What came of renewing the token, once the server has refused it.
+    renewed: OnceLock<Option<Lookup>>,
 }
 
 impl Api {
@@ -45,6 +47,7 @@ impl Api {
             root,
             cache,
             lookup: LazyLock::new(Box::new(lookup)),
+            renewed: OnceLock::new(),
         }
     }
 
@@ -59,7 +62,10 @@ impl Api {
     }
 
     pub fn lookup(&self) -> &Lookup {
-        &self.lookup
+        self.renewed
+            .get()
+            .and_then(Option::as_ref)
+            .unwrap_or(&self.lookup)
     }
 
     pub fn has_token(&self) -> Result<bool> {
@@ -75,7 +81,7 @@ impl Api {
     fn token(&self) -> Result<Option<&Token>> {
         // First, so that an offline run starts no keyring and no `gh`.
         self.network.permit(&self.root)?;
-        Ok(self.lookup.token.as_ref())
+        Ok(self.lookup().token.as_ref())
     }
 
     /// Runs work that needs the async runtime.
@@ -88,7 +94,17 @@ impl Api {
     /// Sends `request`. The reply is a success, or a refusal whose meaning
     /// depends on what was asked: see [`Self::refusal`].
     pub fn send(&self, request: HttpRequest) -> Result<Reply> {
-        self.block_on(self.send_async(request))
+        let send = || self.block_on(self.send_async(request.clone()));
+        match send() {
+            // A request whose token is refused has no effect, so a write may be sent again too.
+            Err(error) if error.kind == Kind::Token && self.renew_token() => send(),
+            outcome => outcome,
+        }
+    }
+
+    /// Returns whether there is a newer token than the first. Its source is asked once.
+    fn renew_token(&self) -> bool {
+        self.renewed.get_or_init(|| self.lookup.renew()).is_some()
     }
 
     async fn send_async(&self, mut request: HttpRequest) -> Result<Reply> {
@@ -118,7 +134,7 @@ impl Api {
                 return Err(self.rate_limited(wait));
             }
         }
-        match refusal::of_any_request(&reply, &self.site(), &self.lookup) {
+        match refusal::of_any_request(&reply, &self.site(), self.lookup()) {
             Some(error) => Err(error),
             None => Ok(reply),
         }
@@ -180,7 +196,7 @@ impl Api {
 
     /// Describes a reply that is no success. `subject` is what was asked for.
     pub fn refusal(&self, reply: &Reply, subject: &str) -> Error {
-        refusal::of_subject(reply, subject, &self.site(), &self.lookup)
+        refusal::of_subject(reply, subject, &self.site(), self.lookup())
     }
 
     pub fn decode<T: DeserializeOwned>(&self, reply: &Reply) -> Result<T> {

@@ -4,25 +4,24 @@
 //! variable is set. A source that fails is noted and passed over.
 
 pub mod keyring;
+mod programs;
 mod variables;
 
 use std::fmt;
-use std::process::Command;
 use std::time::Duration;
 
 use http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 
+use self::programs::Helper;
 pub use self::variables::HostRelation;
 use super::site::Site;
 use crate::error::{Error, Kind, Result};
 use crate::model::Service;
-use crate::system::child;
 use crate::system::clock::Deadline;
 use crate::system::env::Env;
 
 const KEYRING_LIMIT: Duration = Duration::from_secs(1);
-const PROGRAM_LIMIT: Duration = Duration::from_secs(3);
 
 /// Where a token came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -104,10 +103,12 @@ impl Token {
 #[derive(Debug, Default)]
 pub struct Lookup {
     pub token: Option<Token>,
-    /// What went wrong with the sources that were passed over.
+    /// Why sources that may hold a token were passed over.
     problems: Vec<String>,
     /// Whether `CKPT_ISSUE_TOKEN` would go to this server.
     takes_ours: bool,
+    /// The program that gave the token, if one did.
+    helper: Option<Helper>,
 }
 
 impl Lookup {
@@ -131,23 +132,45 @@ impl Lookup {
                 .filter(|value| !value.trim().is_empty())
                 .map(str::to_owned)
         };
-        let mut problems = Vec::new();
-        let mut noting = |outcome: Result<Option<Token>>| {
-            outcome.unwrap_or_else(|error| {
-                problems.push(error.message);
-                None
-            })
-        };
-        let token = variables::for_site(service, site, relation, variable)
-            .into_iter()
-            .find_map(|name| Token::new(TokenSource::Variable(name), &variable(name)?))
-            .or_else(|| use_keyring.then(|| noting(from_keyring(site, deadline)))?)
-            .or_else(|| noting(from_program(env, service, site, deadline)));
-        Self {
-            token,
-            problems,
+        let mut lookup = Self {
             takes_ours: relation != HostRelation::Other,
+            ..Self::default()
+        };
+        for group in variables::of_service(service, site, relation, variable) {
+            let find =
+                |name: &&'static str| Token::new(TokenSource::Variable(name), &variable(name)?);
+            match group.names.iter().find_map(find) {
+                Some(token) if group.is_for_site => return Self::of(Some(token)),
+                Some(Token { source, .. }) => lookup.problems.push(format!(
+                    "{source} was passed over, as it goes only to {}",
+                    group.server
+                )),
+                None => {}
+            }
         }
+        if use_keyring {
+            lookup.accept(from_keyring(site, deadline));
+        }
+        if lookup.token.is_none()
+            && let Some(helper) = Helper::new(service, site, env.folder(), deadline)
+        {
+            lookup.accept(helper.token());
+            lookup.helper = Some(helper);
+        }
+        lookup
+    }
+
+    fn accept(&mut self, found: Result<Option<Token>>) {
+        match found {
+            Ok(token) => self.token = token,
+            Err(error) => self.problems.push(error.message),
+        }
+    }
+
+    /// Returns a newer token, if the source of one that the server has refused can give one.
+    pub fn renew(&self) -> Option<Self> {
+        let (old, new) = (self.token.as_ref()?, self.helper.as_ref()?.renew()?);
+        (new.expose() != old.expose()).then(|| Self::of(Some(new)))
     }
 
     /// Returns the error for something that needs the token which was not found.
@@ -167,37 +190,4 @@ impl Lookup {
 fn from_keyring(site: &Site, deadline: Deadline) -> Result<Option<Token>> {
     let text = keyring::get(site, deadline.within(KEYRING_LIMIT))?;
     Ok(text.and_then(|text| Token::new(TokenSource::Keyring, &text)))
-}
-
-fn from_program(
-    env: &Env,
-    service: Service,
-    site: &Site,
-    deadline: Deadline,
-) -> Result<Option<Token>> {
-    let (program, arguments) = match service {
-        Service::GitHub => ("gh", &["auth", "token", "--hostname"][..]),
-        Service::GitLab => ("glab", &["config", "get", "token", "--host"][..]),
-        Service::Gitea => return Ok(None),
-    };
-    let mut command = Command::new(program);
-    command.args(arguments).arg(site.authority());
-    command
-        .current_dir(env.folder())
-        .env("GLAB_CHECK_UPDATE", "false");
-    // Both programs would echo a variable's token for whatever host they are asked about.
-    for name in variables::ALL {
-        command.env_remove(name);
-    }
-    // Half the time is kept back, for reads that need no token.
-    let limit = PROGRAM_LIMIT.min(deadline.left() / 2);
-    match child::run(&mut command, deadline.within(limit)) {
-        Ok(output) if output.status.success() => {
-            let text = String::from_utf8_lossy(&output.stdout);
-            let line = text.lines().next().unwrap_or_default();
-            Ok(Token::new(TokenSource::Program(program), line))
-        }
-        Err(error) if error.kind != Kind::NotFound => Err(error),
-        _ => Ok(None),
-    }
 }

@@ -33,47 +33,62 @@ pub enum HostRelation {
     Other,
 }
 
-/// Returns the variables whose token belongs to `site`, strongest first.
-pub fn for_site(
+/// Variables whose token belongs to one server.
+pub struct VariableGroup {
+    pub names: &'static [&'static str],
+    /// Whether that is the server being asked about.
+    pub is_for_site: bool,
+    /// Which server that is, in words for the user.
+    pub server: &'static str,
+}
+
+/// Returns the variables that may hold a token for `service`, strongest first.
+pub fn of_service(
     service: Service,
     site: &Site,
     relation: HostRelation,
     env: impl Fn(&str) -> Option<String>,
-) -> Vec<&'static str> {
+) -> Vec<VariableGroup> {
     // `None` when no variable names a host, and otherwise whether the first names this one.
     let named_by = |names: &[&str]| {
         let host = names.iter().find_map(|name| env(name))?;
         Some(Site::parse(&host).is_some_and(|named| named.authority() == site.authority()))
     };
     let configured = relation == HostRelation::Configured;
-    let mut names = Vec::new();
-    let mut offer = |belongs: bool, more: &[&'static str]| {
-        names.extend(more.iter().filter(|_| belongs));
-    };
-    offer(relation != HostRelation::Other, &[OURS]);
+    let cloud = site.is_github_cloud();
+    let mut groups = vec![VariableGroup {
+        names: &[OURS],
+        is_for_site: relation != HostRelation::Other,
+        server: "the server of `api_url`, or else of `origin`",
+    }];
     match service {
-        Service::GitHub => {
-            let cloud = site.is_github_cloud();
-            let enterprise = !cloud && named_by(&["GH_HOST"]).unwrap_or(configured);
-            offer(
-                enterprise,
-                &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
-            );
+        Service::GitHub => groups.extend([
+            VariableGroup {
+                names: &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
+                is_for_site: !cloud && named_by(&["GH_HOST"]).unwrap_or(configured),
+                server: "the Enterprise Server of GH_HOST, or else of `api_url`",
+            },
             // In Actions, the job's token belongs to the server that runs the job.
-            let usual = named_by(&["GITHUB_API_URL"]).unwrap_or(cloud);
-            offer(usual, &["GH_TOKEN", "GITHUB_TOKEN"]);
-        }
-        Service::GitLab => {
-            let own = named_by(&["GITLAB_HOST", "GITLAB_URI", "GL_HOST", "CI_API_V4_URL"]);
-            let own = own.unwrap_or(site.authority() == "gitlab.com");
-            offer(own, &["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"]);
-        }
-        Service::Gitea => {
-            let own = named_by(&["GITEA_SERVER_URL", "FORGEJO_SERVER_URL"]);
-            offer(own.unwrap_or(configured), &["GITEA_TOKEN", "FORGEJO_TOKEN"]);
-        }
+            VariableGroup {
+                names: &["GH_TOKEN", "GITHUB_TOKEN"],
+                is_for_site: named_by(&["GITHUB_API_URL"]).unwrap_or(cloud),
+                server: "the server of GITHUB_API_URL, or else github.com",
+            },
+        ]),
+        Service::GitLab => groups.push(VariableGroup {
+            names: &["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"],
+            is_for_site: named_by(&["GITLAB_HOST", "GITLAB_URI", "GL_HOST", "CI_API_V4_URL"])
+                .unwrap_or(site.authority() == "gitlab.com"),
+            server: "the server of GITLAB_HOST, or else gitlab.com",
+        }),
+        Service::Gitea => groups.push(VariableGroup {
+            names: &["GITEA_TOKEN", "FORGEJO_TOKEN"],
+            is_for_site: named_by(&["GITEA_SERVER_URL", "FORGEJO_SERVER_URL"])
+                .unwrap_or(configured),
+            server: "the server of GITEA_SERVER_URL, or else of `api_url`",
+        }),
     }
-    names
+    groups
 }
 
 #[cfg(test)]
@@ -113,7 +128,13 @@ mod tests {
         #[case] expected: &str,
     ) {
         let env = |name: &str| Some(setting.strip_prefix(name)?.strip_prefix('=')?.to_owned());
-        let names = for_site(service, &Site::parse(site).unwrap(), relation, env);
+        let mut groups = of_service(service, &Site::parse(site).unwrap(), relation, env);
+        groups.retain(|group| group.is_for_site);
+        let names: Vec<_> = groups
+            .iter()
+            .flat_map(|group| group.names)
+            .copied()
+            .collect();
         assert_eq!(names.join(" ").replace("_TOKEN", ""), expected);
     }
 }
