@@ -35,6 +35,10 @@ pub enum Kind {
     NotAnIssue,
     /// The issue is closed or locked, or the project takes no issues.
     Closed,
+    /// The issue has reached the tracker's cap on comments.
+    Full,
+    /// The tracker, or a firewall before it, will not take this text. Other text may pass.
+    Rejected,
     /// No token, or the tracker refused it.
     Token,
     /// The user has not agreed to post there.
@@ -57,12 +61,13 @@ impl Kind {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Failure
+            | Self::Rejected
             | Self::Unreachable
             | Self::RateLimited
             | Self::Timeout
             | Self::Server => 1,
             Self::Usage | Self::Config => 2,
-            Self::NotFound | Self::NotAnIssue | Self::Closed => 3,
+            Self::NotFound | Self::NotAnIssue | Self::Closed | Self::Full => 3,
             Self::Token | Self::Consent => 4,
             Self::Held => 5,
         }
@@ -71,11 +76,11 @@ impl Kind {
     /// Returns the stable `code` of a JSON error.
     pub fn code(self) -> &'static str {
         match self {
-            Self::Failure => "failure",
+            Self::Failure | Self::Rejected => "failure",
             Self::Usage => "usage",
             Self::Config => "config",
             Self::NotFound | Self::NotAnIssue => "not_found",
-            Self::Closed => "closed",
+            Self::Closed | Self::Full => "closed",
             Self::Token => "token",
             Self::Consent => "consent",
             Self::Held => "held",

@@ -81,7 +81,7 @@ enum Command {
     /// Show this session, its issue and the outbox
     Status,
     /// Deliver the outbox
-    Sync,
+    Sync(status::SyncArgs),
     /// Keep a server's token in the system keyring, or check it
     #[command(subcommand)]
     Auth(auth::Auth),
@@ -162,7 +162,7 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Init(init) => init.run(&project()?, json)?,
         Command::Generate(generate) => generate.run(&env)?,
         Command::Doctor => return doctor::run(&project()?, json),
-        Command::Sync => return status::sync(&project()?, json),
+        Command::Sync(sync) => return sync.run(&project()?, json),
         Command::Lint(lint) => return lint.run(&project()?, &env, json),
         Command::Hook { client } => {
             return Ok(hook::run(client, env, global.directory.is_some(), options));

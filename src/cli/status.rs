@@ -2,11 +2,13 @@
 
 use std::process::ExitCode;
 
+use clap::Args;
 use jiff::Timestamp;
 
 use super::output::{self, BOLD, styled};
 use crate::error::Result;
 use crate::format::resume_command;
+use crate::model::CheckpointId;
 use crate::ops::{Project, QueuedRequest};
 use crate::text::{age, printable};
 
@@ -50,7 +52,28 @@ pub fn status(project: &Project, json: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn sync(project: &Project, json: bool) -> Result<ExitCode> {
+#[derive(Debug, Args)]
+pub struct SyncArgs {
+    /// Remove this save from the outbox instead, and print its notes
+    #[arg(long, value_name = "CKPT", value_parser = |id: &str| CheckpointId::try_from(id.to_owned()))]
+    discard: Option<CheckpointId>,
+}
+
+impl SyncArgs {
+    pub fn run(self, project: &Project, json: bool) -> Result<ExitCode> {
+        let Some(id) = self.discard else {
+            return sync(project, json);
+        };
+        let report = output::notices(project.discard(id))?;
+        output::report(&report, json, |report| {
+            output::note(BOLD, "discarded", &id.to_string());
+            output::raw(&report.notes);
+        });
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn sync(project: &Project, json: bool) -> Result<ExitCode> {
     let report = output::notices(project.sync())?;
     output::report(&report, json, |report| {
         for delivered in &report.delivered {

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::model::{IssueRef, Session, SessionId};
-use crate::store::{Entry, Store, Target};
+use crate::store::{Entry, Rejection, Store, Target};
 
 /// A session's record, and its entries in the outbox, which that record does not show yet.
 pub struct SessionView<'a> {
@@ -20,8 +20,9 @@ impl<'a> SessionView<'a> {
     pub(super) fn after(
         store: &'a Store,
         session: &SessionId,
-        pending: Vec<Entry>,
+        mut pending: Vec<Entry>,
     ) -> Result<Self> {
+        pending.retain(|entry| entry.rejection() != Some(Rejection::Overtaken));
         Ok(Self {
             store,
             record: store.session(session)?,
@@ -35,6 +36,11 @@ impl<'a> SessionView<'a> {
 
     /// Returns the target of a save that the session asks for, if it has one.
     pub fn target(&self) -> Result<Option<Target>> {
+        // A rejected save was meant for the right issue, so the next one goes there too.
+        let last = self.pending.iter().rfind(|entry| !entry.automatic);
+        if let Some(rejected) = last.filter(|last| last.rejection().is_some()) {
+            return Ok(Some(rejected.target.clone()));
+        }
         self.target_after(self.record.state.recalled())
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Account, Comment, DropReport, Holder, IssueId, MissedDrop, Place};
+use super::{Account, CheckpointId, Comment, DropReport, Holder, IssueId, MissedDrop, Place};
 use crate::error::Error;
 use crate::text::{clip, clip_middle, count, one_line};
 
@@ -38,6 +38,8 @@ pub enum Notice {
     CheckpointQueued(Error),
     /// A claim or release is in the outbox, for this reason.
     ClaimQueued(Error),
+    /// The tracker will not take the text of this earlier save.
+    SaveRejected(CheckpointId, Error),
     /// A queued request with no notes has failed for good.
     RequestDropped(Error),
     /// Notes that could not be kept, as markdown. They may exist nowhere else.
@@ -179,6 +181,13 @@ impl fmt::Display for Notice {
                 )
             }
             Self::ClaimQueued(reason) => write!(f, "{reason}; {}", reason.hint),
+            Self::SaveRejected(id, error) => {
+                write!(
+                    f,
+                    "{id} is kept here, not delivered: {error}; {}",
+                    error.hint
+                )
+            }
             Self::RequestDropped(error) => {
                 write!(f, "a request that held no notes was dropped: {error}")
             }

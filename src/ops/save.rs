@@ -226,7 +226,7 @@ fn keep_or_hand_back(
 }
 
 /// Returns notes in the form that `save --from` reads.
-fn as_markdown(project: &Project, session: &SessionId, mut delta: Delta) -> String {
+pub(super) fn as_markdown(project: &Project, session: &SessionId, mut delta: Delta) -> String {
     // Markdown notes have no place for a title or a summary.
     for text in [delta.title.take(), delta.summary.take()]
         .into_iter()

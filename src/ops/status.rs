@@ -2,11 +2,14 @@
 
 use serde::Serialize;
 
+use super::save::as_markdown;
 use super::{Outcome, Project};
 use crate::config;
 use crate::engine::{Outbox, Recaller, SessionView};
 use crate::error::{Error, Result};
-use crate::model::{CheckpointId, IssueArg, IssueId, Notice, Place, Recalled, SessionId, Time};
+use crate::model::{
+    CheckpointId, Delta, IssueArg, IssueId, Notice, Place, Recalled, SessionId, Time,
+};
 use crate::store::{Entry, Given, Store};
 
 #[derive(Debug, Serialize)]
@@ -29,6 +32,13 @@ pub struct SyncReport {
     pub delivered: Vec<DeliveredRequest>,
     /// What is still queued.
     pub outbox: Vec<QueuedRequest>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct DiscardReport {
+    pub checkpoint: CheckpointId,
+    /// In the form that `save --from` reads; empty if it held none.
+    pub notes: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -81,6 +91,22 @@ impl Project {
                 outbox: queued(&self.store)?,
                 destination,
                 recalled,
+            })
+        })
+    }
+
+    /// Removes a queued save, and hands its notes back.
+    pub fn discard(&self, id: CheckpointId) -> Outcome<DiscardReport> {
+        self.outcome(|| {
+            let entry = Outbox::new(&self.services()?).discard(id)?;
+            let notes = if entry.delta.is_empty() {
+                String::new()
+            } else {
+                as_markdown(self, entry.session(), Delta::clone(&entry.delta))
+            };
+            Ok(DiscardReport {
+                checkpoint: id,
+                notes,
             })
         })
     }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Position;
-use crate::error::Error;
+use crate::error::{Error, Kind};
 use crate::model::{
     CheckpointId, Comment, Delta, Event, Heading, IssueArg, IssueId, IssueRef, Marker, Observation,
     Place, SessionId, TextKey,
@@ -99,6 +99,19 @@ pub struct Problem {
     pub hint: String,
     /// Whether its target will not take it. It then goes wherever the session saves next.
     pub parked: bool,
+    /// Set if the tracker will not take its text. It is then parked too, but follows no later save.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejection: Option<Rejection>,
+}
+
+/// Where a rejected entry stands among its session's saves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rejection {
+    /// The session has asked for nothing since.
+    Newest,
+    /// A later request has gone ahead of it.
+    Overtaken,
 }
 
 impl Problem {
@@ -107,6 +120,7 @@ impl Problem {
             message: error.message.clone(),
             hint: error.hint.clone(),
             parked,
+            rejection: (error.kind == Kind::Rejected).then_some(Rejection::Newest),
         }
     }
 }
@@ -250,6 +264,10 @@ impl Entry {
     /// yet.
     pub fn is_parked(&self) -> bool {
         self.given.is_some() || self.problem.as_ref().is_some_and(|problem| problem.parked)
+    }
+
+    pub fn rejection(&self) -> Option<Rejection> {
+        self.problem.as_ref()?.rejection
     }
 
     /// Whether dropping it would lose nothing that anyone wrote or asked to keep.

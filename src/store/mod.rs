@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use activity::{Activity, HookFailure};
-pub use entry::{Attempt, Draft, Entry, Given, Problem, Request, Target};
+pub use entry::{Attempt, Draft, Entry, Given, Problem, Rejection, Request, Target};
 pub use heard::Heard;
 pub use live::{LiveSessions, Liveness};
 pub use records::{Bookmark, DraftState, Position, Written};

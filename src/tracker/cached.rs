@@ -84,6 +84,10 @@ impl Tracker for CachedTracker {
         self.inner.comments(id, from)
     }
 
+    fn cap_used(&self, issue: &Issue) -> usize {
+        self.inner.cap_used(issue)
+    }
+
     fn add_comment(&self, id: &IssueId, body: &str) -> Result<Comment> {
         self.inner.add_comment(id, body)
     }

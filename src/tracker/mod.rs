@@ -75,6 +75,11 @@ pub trait Tracker: Send + Sync {
     /// `from` on, that one included if it still exists.
     fn comments(&self, id: &IssueId, from: Option<&Cursor>) -> Result<Vec<Comment>>;
 
+    /// Returns how much of [`Traits::comment_cap`] an issue has used, once its comments are read.
+    fn cap_used(&self, issue: &Issue) -> usize {
+        issue.comments
+    }
+
     /// Appends a comment, which sorts after every comment that exists by then.
     fn add_comment(&self, id: &IssueId, body: &str) -> Result<Comment>;
 

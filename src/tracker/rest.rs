@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
 use super::ProjectInfo;
-use super::http::{Api, Page, Reply, all_pages, is_denial, pages_until};
+use super::http::{Api, Page, Reply, all_pages, is_denial, pages_until, retired_api};
 use crate::error::{Error, Kind, Result};
 use crate::model::{
     Account, Comment, CommentId, Cursor, Issue, IssueChange, IssueId, IssueRef, Place, Query,
@@ -38,6 +38,10 @@ pub trait Rest: Sync {
         if reply.status().is_success() {
             return api.decode(reply);
         }
+        // No service says this of a project, only of the API itself.
+        if reply.status() == StatusCode::GONE {
+            return Err(retired_api(&api.site()));
+        }
         if is_denial(reply) && !api.has_token()? {
             // To an anonymous reader, a private project and a missing one look alike.
             let mut error = api.lookup().missing(&api.site());
@@ -58,10 +62,10 @@ pub trait Rest: Sync {
             None => format!("the issue list of {project}"),
         };
         let error = self.api().refusal(reply, &subject);
-        if !is_denial(reply) || error.kind == Kind::Closed {
+        if !matches!(error.kind, Kind::Token | Kind::NotFound | Kind::NotAnIssue) {
             return Err(error);
         }
-        // A bare 403 or 404 may be about the project, so ask before blaming the issue or token.
+        // A bare 403, 404 or 410 may be about the project, so ask before blaming the issue or token.
         let shut = |why| {
             let hint = "choose another project with `ckpt-issue init --project`";
             Error::new(Kind::Closed, format!("project {project} {why}"), hint)

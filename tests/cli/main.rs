@@ -39,6 +39,7 @@ mod places;
 mod progress;
 mod recall_json;
 mod redaction;
+mod refusals;
 mod restore;
 mod save;
 mod state;

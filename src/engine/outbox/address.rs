@@ -49,7 +49,10 @@ impl<'a> Addresser<'a> {
             entry.delta = self.redactor.redact(Delta::clone(&entry.delta))?;
             entry.seen = self.redactor.redact(Observation::clone(&entry.seen))?;
         }
-        let session = SessionView::after(self.store, entry.session(), earlier.to_vec())?;
+        let mut pending = earlier.to_vec();
+        // A rejected save has claimed nothing that could be released.
+        pending.retain(|earlier| earlier.rejection().is_none() || entry.event != Event::Release);
+        let session = SessionView::after(self.store, entry.session(), pending)?;
         let issue = match given.issue {
             // After a release, a hook must not open or claim an issue on the tracker.
             IssueArg::Own if entry.automatic && session.has_released() => IssueArg::OwnOrLocal,

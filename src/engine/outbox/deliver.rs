@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::Outbox;
+use super::rejected::with_way_out;
 use crate::engine::publisher::Delivered;
 use crate::error::{Error, Kind, Result};
-use crate::model::{CheckpointId, Event, Place, SessionId};
-use crate::store::{Draft, Entry, Problem, Target};
+use crate::model::{CheckpointId, Event, Notice, Place, SessionId};
+use crate::store::{Draft, Entry, Problem, Rejection, Target};
 
 /// What a pass over the outbox did.
 #[derive(Debug, Default)]
@@ -109,11 +110,17 @@ impl Outbox<'_> {
         for index in 0..entries.len() {
             let (earlier, later) = entries.split_at_mut(index + 1);
             let entry = &mut earlier[index];
+            if entry.rejection().is_some() && !self.may_resend(entry, later, mode)? {
+                self.step_aside(entry, later)?;
+                continue;
+            }
             let is_later_request = |next: &&Entry| {
                 !next.automatic && !next.is_parked() && next.event != Event::Release
             };
             let mut later_requests: Vec<_> = later.iter().filter(is_later_request).collect();
-            later_requests.retain(|next| self.addresser.may_follow(entry, next));
+            later_requests.retain(|next| {
+                entry.rejection().is_none() && self.addresser.may_follow(entry, next)
+            });
             if entry.is_parked()
                 && later_requests.is_empty()
                 && (!is_asked_for || entry.given.is_some())
@@ -136,6 +143,14 @@ impl Outbox<'_> {
             if !must_wait {
                 entry.is_late = mode != DeliveryMode::Own || !later.is_empty();
                 let outcome = self.deliver(entry, &later_requests, &mut refused)?;
+                if let (Some(_), Err(error)) = (entry.rejection(), &outcome) {
+                    // `sync` and hooks show every error, but a save shows only its own.
+                    if mode == DeliveryMode::Own && !later.is_empty() {
+                        self.notices
+                            .push(Notice::SaveRejected(entry.id, error.clone()));
+                    }
+                    self.step_aside(entry, later)?;
+                }
                 attempts.push((entry.id, outcome));
                 if entry.problem.is_none() || entry.is_parked() {
                     continue;
@@ -161,6 +176,7 @@ impl Outbox<'_> {
         later_requests: &[&Entry],
         refused: &mut Vec<Refusal>,
     ) -> Result<Result<Delivered>> {
+        let was_overtaken = entry.rejection() == Some(Rejection::Overtaken);
         entry.is_finishing = later_requests
             .iter()
             .any(|next| next.event == Event::Complete);
@@ -184,11 +200,11 @@ impl Outbox<'_> {
             self.addresser.follow(entry, next)?;
             outcome = self.post_in_turn(entry, refused);
         }
-        // The session lacks a token or consent for this place. If it has since saved to another
-        // place, send the entry there.
-        let is_barred = outcome
-            .as_ref()
-            .is_err_and(|error| matches!(error.kind, Kind::Token | Kind::Consent));
+        // The place takes nothing from this session, which may lack a token or consent for it. If
+        // the session has since saved to another place, send the entry there.
+        let is_barred = outcome.as_ref().is_err_and(|error| {
+            !error.kind.is_transient() && error.kind != Kind::Rejected && !refuses(error, entry)
+        });
         if is_barred
             && entry.attempt.is_none()
             && entry.event.is_checkpoint()
@@ -211,11 +227,22 @@ impl Outbox<'_> {
         {
             self.store.set_receipt(entry.id, &view.issue.at);
         }
-        let parked = is_refusal(&outcome, entry);
+        let is_rejected = outcome
+            .as_ref()
+            .is_err_and(|error| error.kind == Kind::Rejected);
+        if is_rejected && !entry.is_expendable() {
+            outcome = outcome.map_err(|error| with_way_out(error, entry.id));
+        }
+        let parked = is_rejected || is_refusal(&outcome, entry);
         entry.problem = None;
         match &outcome {
             Err(error) if !(entry.is_expendable() && (parked || is_final(error, entry))) => {
-                entry.problem = Some(Problem::new(error, parked));
+                let mut problem = Problem::new(error, parked);
+                // Whatever went wrong this time, it must not come to block or steer later saves.
+                if was_overtaken && entry.attempt.is_none() {
+                    (problem.parked, problem.rejection) = (true, Some(Rejection::Overtaken));
+                }
+                entry.problem = Some(problem);
                 self.store.enqueue(entry)?;
             }
             _ => self.store.dequeue(entry)?,
@@ -311,7 +338,7 @@ fn is_superseded(entry: &Entry, later: &[Entry]) -> bool {
 fn refuses(error: &Error, entry: &Entry) -> bool {
     let is_about_issue = matches!(
         error.kind,
-        Kind::Held | Kind::NotFound | Kind::NotAnIssue | Kind::Closed
+        Kind::Held | Kind::NotFound | Kind::NotAnIssue | Kind::Closed | Kind::Full
     );
     is_about_issue && matches!(entry.target, Target::Issue(_))
 }

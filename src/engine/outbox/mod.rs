@@ -6,6 +6,7 @@
 mod address;
 mod deliver;
 mod preview;
+mod rejected;
 mod report;
 mod waiting;
 
@@ -21,7 +22,7 @@ use super::{Reader, Recaller, Services};
 use crate::config::Config;
 use crate::error::Result;
 use crate::model::{IssueArg, IssueRef, Notice, Notices, Observation, Section};
-use crate::redact::Redacted;
+use crate::redact::{Redacted, Redactor};
 use crate::store::{Entry, Request, Store, Target};
 use crate::system::clock::{Clock, Deadline};
 use crate::system::disk::Lock;
@@ -46,7 +47,7 @@ pub struct Outbox<'a> {
     trackers: &'a Trackers<'a>,
     locator: &'a Locator,
     config: &'a Config,
-
+    redactor: &'a Redactor,
     clock: &'a dyn Clock,
     notices: &'a Notices,
     deadline: Deadline,
@@ -65,7 +66,7 @@ impl<'a> Outbox<'a> {
             trackers: &services.trackers,
             locator: &services.locator,
             config: services.config,
-
+            redactor: services.redactor,
             clock: services.clock,
             notices: services.notices,
             deadline: services.deadline,

@@ -19,6 +19,7 @@ impl Outbox<'_> {
         }
         let entry = self.addresser.address(&request.into(), &pending)?;
         let at = self.store.follow_key(&entry.target.address())?;
+        pending.retain(|earlier| earlier.rejection().is_none());
         pending.retain(|earlier| earlier.target == entry.target || earlier.is_parked());
         let view = match &entry.target {
             Target::Draft(draft) if at.id == draft.key => None,

@@ -58,6 +58,8 @@ impl Outbox<'_> {
                     earlier.any(|earlier| earlier.changed && earlier.id == delivered.id);
                 return Ok(self.report_delivered(&delivered));
             }
+            // An earlier save's rejection is not why this one waits.
+            Some((id, Err(error))) if id != entry.id && error.kind == Kind::Rejected => None,
             Some((id, Err(error)))
                 if !error.kind.is_transient() && (id == entry.id || !self.is_shut_out(entry)) =>
             {

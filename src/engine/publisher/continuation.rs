@@ -18,20 +18,22 @@ use crate::text::digest;
 /// Room left on a full issue, for people and for the pointer to the next one.
 const HEADROOM: usize = 10;
 
+/// Whether `entry` may start a continuation. An entry with no file comes from `carry_over`. It is
+/// in no outbox and fits in the headroom, so it never does.
+pub(super) fn may_continue(entry: &Entry) -> bool {
+    entry.event == Event::Checkpoint && entry.file.is_some() && entry.continues.is_none()
+}
+
 impl Publisher<'_> {
     /// Whether `entry` must go to a continuation.
     pub(super) fn is_full(&self, entry: &Entry, view: &IssueView) -> bool {
-        let cap = self.trackers.traits(&view.issue.at.place).comment_cap;
+        let tracker = self.trackers.open(&view.issue.at.place);
+        let (cap, used) = (tracker.traits().comment_cap, tracker.cap_used(&view.issue));
         // A session that may be racing for the claim uses half of the headroom first. The race is
         // then settled on this issue, and only the winner opens the continuation.
         let is_sure = view.is_held_by(entry.session()) && !view.is_behind();
         let room = if is_sure { HEADROOM } else { HEADROOM / 2 };
-        // An entry with no file comes from `carry_over`. It is in no outbox and fits in the
-        // headroom, so it never starts a continuation.
-        entry.event == Event::Checkpoint
-            && entry.file.is_some()
-            && entry.continues.is_none()
-            && cap.is_some_and(|cap| view.issue.comments + room >= cap)
+        may_continue(entry) && cap.is_some_and(|cap| used + room >= cap)
     }
 
     /// Points `entry` at a new issue that starts from where the full one stands.

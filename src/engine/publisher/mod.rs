@@ -9,6 +9,7 @@ mod follow_up;
 mod timeline;
 
 use self::confirm::lagging;
+use self::continuation::may_continue;
 use super::composer::{Composed, Composer, Lists, text_change};
 use super::opener::{Opened, Opener};
 use super::unanswered::over_by;
@@ -149,6 +150,10 @@ impl<'a> Publisher<'a> {
                     .confirm(entry, view)
                     .and_then(Result::ok)
                     .ok_or_else(|| failed(error))?
+            }
+            Err(error) if error.kind == Kind::Full && may_continue(entry) => {
+                self.move_to_continuation(entry, &view)?;
+                return self.post(entry);
             }
             Err(error) => return Err(failed(error)),
         }

@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
         }
         let message = format!("issue {} continues in a loop", at.id);
         Err(Error::new(
-            Kind::Failure,
+            Kind::Closed,
             message,
             "delete the comment that points back to an earlier issue",
         ))

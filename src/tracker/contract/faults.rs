@@ -31,8 +31,13 @@ fn a_write_is_sent_once_and_its_error_admits_what_may_have_happened(fixture: Fix
         (Fault::DropReply, Kind::Server),
         (
             Fault::Html(200, "<h1>Sign in</h1>".to_owned()),
-            Kind::Failure,
+            Kind::Server,
         ),
+        (
+            Fault::Html(403, "<h1>Blocked</h1>".to_owned()),
+            Kind::Rejected,
+        ),
+        (Fault::Spam, Kind::Rejected),
         (Fault::Throttle(1), Kind::RateLimited),
     ] {
         forge.inject(On::AddComment, fault, 1);

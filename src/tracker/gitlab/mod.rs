@@ -5,7 +5,8 @@ mod people;
 mod quick_actions;
 mod wire;
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use gitlab::api::common::SortOrder;
@@ -36,6 +37,9 @@ const MOST_MOVES: usize = 5;
 pub struct GitLab {
     client: GitLabClient,
     remote: Remote,
+    /// How many notes each issue had when they were last listed. Unlike the issue's own count, this
+    /// includes GitLab's records of events, which count towards the cap.
+    note_totals: Mutex<HashMap<IssueId, usize>>,
 }
 
 impl GitLab {
@@ -43,7 +47,14 @@ impl GitLab {
         Self {
             client: GitLabClient(api),
             remote,
+            note_totals: Mutex::default(),
         }
+    }
+
+    fn note_totals(&self) -> MutexGuard<'_, HashMap<IssueId, usize>> {
+        self.note_totals
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn path(&self) -> &str {
@@ -65,6 +76,10 @@ impl GitLab {
         notes.project(self.path()).issue(self.number(id)?);
         notes.order_by(NoteOrderBy::CreatedAt).sort(order);
         let reply = self.client.send_with(notes.build(), &page_of(page, size))?;
+        let total = reply.headers().get("x-total");
+        if let Some(total) = total.and_then(|total| total.to_str().ok()?.parse().ok()) {
+            self.note_totals().insert(id.clone(), total);
+        }
         self.read_page(&reply, Some(id))
     }
 
@@ -233,6 +248,11 @@ impl Tracker for GitLab {
         let page = self.page_url(id);
         let written = notes.into_iter().filter(|note| !note.system);
         Ok(rest::in_order(written.map(|n| n.convert(&page)), from))
+    }
+
+    fn cap_used(&self, issue: &Issue) -> usize {
+        let total = self.note_totals().get(&issue.at.id).copied();
+        issue.comments.max(total.unwrap_or(0))
     }
 
     fn add_comment(&self, id: &IssueId, body: &str) -> Result<Comment> {

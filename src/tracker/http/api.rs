@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use super::refusal::RequestKind;
 use super::{HttpRequest, Network, Reply, rate_limit, refusal};
 use crate::error::{Error, Kind, Result};
 use crate::tracker::cache::Cache;
@@ -94,7 +95,19 @@ impl Api {
     /// Sends `request`. The reply is a success, or a refusal whose meaning
     /// depends on what was asked: see [`Self::refusal`].
     pub fn send(&self, request: HttpRequest) -> Result<Reply> {
-        let send = || self.block_on(self.send_async(request.clone()));
+        let is_read = request.method() == Method::GET;
+        self.send_as(
+            if is_read {
+                RequestKind::Read
+            } else {
+                RequestKind::Write
+            },
+            &request,
+        )
+    }
+
+    fn send_as(&self, kind: RequestKind, request: &HttpRequest) -> Result<Reply> {
+        let send = || self.block_on(self.send_async(kind, request.clone()));
         match send() {
             // A request whose token is refused has no effect, so a write may be sent again too.
             Err(error) if error.kind == Kind::Token && self.renew_token() => send(),
@@ -107,25 +120,26 @@ impl Api {
         self.renewed.get_or_init(|| self.lookup.renew()).is_some()
     }
 
-    async fn send_async(&self, mut request: HttpRequest) -> Result<Reply> {
-        let is_read = request.method() == Method::GET;
+    async fn send_async(&self, kind: RequestKind, mut request: HttpRequest) -> Result<Reply> {
+        let is_read = kind == RequestKind::Read;
         match self.token()? {
             Some(token) => drop(request.headers_mut().insert(AUTHORIZATION, token.header()?)),
             None if is_read => {}
             None => return Err(self.lookup.missing(&self.site())),
         }
-        match self.attempt(&request).await {
+        match self.attempt(kind, &request).await {
             Err(first) if is_read && matches!(first.kind, Kind::Server | Kind::RateLimited) => {
                 tokio::time::sleep(RETRY_DELAY.min(self.network.deadline().left())).await;
-                self.attempt(&request).await
+                self.attempt(kind, &request).await
             }
             outcome => outcome,
         }
     }
 
-    async fn attempt(&self, request: &HttpRequest) -> Result<Reply> {
+    async fn attempt(&self, kind: RequestKind, request: &HttpRequest) -> Result<Reply> {
         self.respect_rate_limit().await?;
-        let reply = self.follow(request).await?;
+        let mut reply = self.follow(request).await?;
+        reply.extensions_mut().insert(kind);
         let limited = rate_limit::is_refusal(&reply);
         if let Some(wait) = rate_limit::wait(&reply, Timestamp::now()) {
             let until = Timestamp::now().saturating_add(wait).ok();
@@ -202,7 +216,14 @@ impl Api {
     pub fn decode<T: DeserializeOwned>(&self, reply: &Reply) -> Result<T> {
         serde_json::from_slice(reply.body()).map_err(|cause| {
             let at = format!("line {}, column {}", cause.line(), cause.column());
-            self.nonsense(&format!("a reply that is not the JSON expected, at {at}"))
+            let error = self.nonsense(&format!("a reply that is not the JSON expected, at {at}"));
+            // JSON of another shape will come again. What is no JSON was spoiled on its way.
+            let kind = if cause.is_data() {
+                error.kind
+            } else {
+                Kind::Server
+            };
+            Error { kind, ..error }
         })
     }
 

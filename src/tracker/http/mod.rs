@@ -12,7 +12,7 @@ mod refusal;
 pub use api::Api;
 pub use network::{Network, RequestLog, is_loopback};
 pub use pages::{PAGE_SIZE, Page, all_pages, pages_until};
-pub use refusal::is_denial;
+pub use refusal::{is_denial, retired_api};
 
 /// A request with its whole body.
 pub type HttpRequest = http::Request<bytes::Bytes>;

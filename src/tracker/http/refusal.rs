@@ -1,6 +1,10 @@
 //! Turns a status that is no success into an error that blames the right party.
+//!
+//! A refusal passes with time, or concerns what was sent, or concerns where it was sent. The
+//! outbox tells these apart by the error's kind.
 
 use http::StatusCode;
+use http::header::CONTENT_TYPE;
 use serde_json::Value;
 
 use super::Reply;
@@ -8,6 +12,25 @@ use crate::error::{Error, Kind};
 use crate::text::{clip, one_line, printable};
 use crate::tracker::site::Site;
 use crate::tracker::token::Lookup;
+
+/// Whether a request changes anything. [`Api`](super::Api) attaches it to the reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RequestKind {
+    Read,
+    Write,
+}
+
+fn answers_a_write(reply: &Reply) -> bool {
+    reply.extensions().get() == Some(&RequestKind::Write)
+}
+
+/// Whether the reply is a web page. No API sends one, so it is from something in between.
+fn is_web_page(reply: &Reply) -> bool {
+    let kind = reply.headers().get(CONTENT_TYPE);
+    kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"))
+        && !reply.body().trim_ascii().is_empty()
+        && serde_json::from_slice::<Value>(reply.body()).is_err()
+}
 
 /// Whether the asker may not do this, or may not know that the thing exists.
 pub fn is_denial(reply: &Reply) -> bool {
@@ -17,6 +40,7 @@ pub fn is_denial(reply: &Reply) -> bool {
 /// Returns the error for the statuses that mean the same whatever was asked.
 pub fn of_any_request(reply: &Reply, site: &Site, lookup: &Lookup) -> Option<Error> {
     let said = || quote(reply, lookup);
+    let says = |words| reason(reply).to_lowercase().contains(words);
     Some(match (reply.status().as_u16(), &lookup.token) {
         (401, Some(token)) => Error::new(
             Kind::Token,
@@ -26,6 +50,42 @@ pub fn of_any_request(reply: &Reply, site: &Site, lookup: &Lookup) -> Option<Err
                 said()
             ),
             token.source.renewal(site),
+        ),
+        (200..300, _) if is_web_page(reply) => Error::new(
+            Kind::Server,
+            format!("{site} sent a web page in place of its API's reply"),
+            "sign in to the network if it asks, and check that `api_url` names the API with its path",
+        ),
+        (403, _) if is_web_page(reply) && answers_a_write(reply) => Error::new(
+            Kind::Rejected,
+            format!(
+                "a firewall in front of {site} rejected the text ({})",
+                said()
+            ),
+            "ask the server's administrator what the firewall objects to",
+        ),
+        (403, _) if is_web_page(reply) => Error::new(
+            Kind::Unreachable,
+            format!(
+                "a firewall in front of {site} turned the request away ({})",
+                said()
+            ),
+            "connect from a network that it allows",
+        ),
+        (400, _) if says("x-github-api-version") => retired_api(site),
+        // GitHub's two complaints about haste, which it words as failed validations.
+        (403 | 422, _) if says("submitted too quickly") => Error::new(
+            Kind::RateLimited,
+            format!("{site} wants a pause between posts ({})", said()),
+            "wait a minute",
+        ),
+        (422, _) if says("could not resolve to a node") => Error::new(
+            Kind::Server,
+            format!(
+                "{site} does not know its newest issue everywhere yet ({})",
+                said()
+            ),
+            "try again in a moment",
         ),
         (407, _) => Error::new(
             Kind::Unreachable,
@@ -41,6 +101,14 @@ pub fn of_any_request(reply: &Reply, site: &Site, lookup: &Lookup) -> Option<Err
     })
 }
 
+pub fn retired_api(site: &Site) -> Error {
+    Error::new(
+        Kind::Config,
+        format!("{site} does not serve the version of its API that this ckpt-issue uses"),
+        "upgrade ckpt-issue",
+    )
+}
+
 /// Returns the error for a refusal of `subject`, such as "issue 7 of acme/api".
 pub fn of_subject(reply: &Reply, subject: &str, site: &Site, lookup: &Lookup) -> Error {
     let said = quote(reply, lookup);
@@ -50,7 +118,14 @@ pub fn of_subject(reply: &Reply, subject: &str, site: &Site, lookup: &Lookup) ->
         all.any(|word| words.contains(&word))
     };
     let is_shut = reply.status() == StatusCode::LOCKED || says(&["locked", "archived", "disabled"]);
+    let is_full = reason.contains("maximum number of comments")
+        || reason.contains("commenting is disabled on issues with more than");
     let (kind, message, hint) = match (reply.status().as_u16(), &lookup.token) {
+        (400 | 403 | 422, _) if is_full => (
+            Kind::Full,
+            format!("{subject} takes no more comments ({said})"),
+            "go on in another with `ckpt-issue save --new`".to_owned(),
+        ),
         (403 | 410 | 422 | 423, _) if is_shut => (
             Kind::Closed,
             format!("{subject} is closed to changes ({said})"),
@@ -81,6 +156,11 @@ pub fn of_subject(reply: &Reply, subject: &str, site: &Site, lookup: &Lookup) ->
             ),
             "give the token read and write access to issues, and authorize it for SSO".to_owned(),
         ),
+        (400..500, _) if answers_a_write(reply) => (
+            Kind::Rejected,
+            format!("{site} rejected the text for {subject} ({said})"),
+            "try other words".to_owned(),
+        ),
         _ => (
             Kind::Failure,
             format!("{site} rejected the request for {subject} ({said})"),
@@ -93,13 +173,19 @@ pub fn of_subject(reply: &Reply, subject: &str, site: &Site, lookup: &Lookup) ->
 /// Returns the server's own words, if its reply is a JSON error.
 pub fn reason(reply: &Reply) -> String {
     let body: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
-    let parts = ["/message", "/error", "/errors/0/message"]
+    let parts =
+        ["/message", "/error"]
+            .into_iter()
+            .filter_map(|pointer| match body.pointer(pointer)? {
+                Value::String(text) => Some(text.clone()),
+                Value::Null => None,
+                other => Some(other.to_string()),
+            });
+    // GitHub's `errors` is a list of objects, a list of strings, or one string.
+    let detail = ["/errors/0/message", "/errors/0", "/errors"]
         .into_iter()
-        .filter_map(|pointer| match body.pointer(pointer)? {
-            Value::String(text) => Some(text.clone()),
-            Value::Null => None,
-            other => Some(other.to_string()),
-        });
+        .find_map(|pointer| body.pointer(pointer)?.as_str());
+    let parts = parts.chain(detail.map(str::to_owned));
     parts.collect::<Vec<_>>().join(": ")
 }
 
@@ -126,7 +212,9 @@ mod tests {
 
     fn error(status: u16, message: &str) -> Error {
         let body = serde_json::json!({ "message": message }).to_string();
-        let reply = http::Response::builder().status(status);
+        let reply = http::Response::builder()
+            .status(status)
+            .extension(RequestKind::Write);
         let reply = reply.body(body.into()).unwrap();
         let site = Site::parse("forge.example").unwrap();
         let lookup = Lookup::of(Token::new(TokenSource::Input, "made-up-value"));
@@ -143,7 +231,12 @@ mod tests {
     #[case(404, "Not Found", Kind::NotFound)]
     #[case(410, "This issue was deleted", Kind::NotAnIssue)]
     #[case(410, "Issues are disabled for this repo", Kind::Closed)]
-    #[case(422, "Validation Failed", Kind::Failure)]
+    #[case(400, "X-GitHub-API-Version names no supported version", Kind::Config)]
+    #[case(400, "Maximum number of comments exceeded", Kind::Full)]
+    #[case(409, "Solve the captcha", Kind::Rejected)]
+    #[case(413, "", Kind::Rejected)]
+    #[case(422, "Validation Failed", Kind::Rejected)]
+    #[case(422, "was submitted too quickly", Kind::RateLimited)]
     #[case(423, "", Kind::Closed)]
     #[case(502, "", Kind::Server)]
     fn a_refusal_has_its_kind(#[case] status: u16, #[case] message: &str, #[case] kind: Kind) {

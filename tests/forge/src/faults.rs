@@ -22,6 +22,8 @@ pub enum On {
     ListComments,
     /// A method, or `*`, and a part of the path and query.
     Route(String, String),
+    /// A write whose body holds this word.
+    Sending(String),
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -50,6 +52,10 @@ pub enum Fault {
     Redirect(String),
     /// Answers with this status and HTML, as a gateway or a sign-in page does.
     Html(u16, String),
+    /// Refuses the text for good: GitLab's spam check answers 400, and GitHub's validation 422.
+    Spam,
+    /// GitHub's 422 with these words among its `errors`. It changes nothing.
+    Invalid(String),
 }
 
 impl On {
@@ -73,6 +79,7 @@ impl On {
             Self::ListIssues => issues && method == "GET",
             Self::AddComment => comments && method == "POST",
             Self::ListComments => comments && method == "GET",
+            Self::Sending(word) => request.is_write() && request.body.contains(word),
             Self::Route(wanted, part) => {
                 (wanted == "*" || wanted == method) && request.target().contains(part)
             }

@@ -193,6 +193,11 @@ impl Forge {
         self.service().world.comment_cap = cap;
     }
 
+    /// Makes GitHub answer 410 to every request that names this version of its API.
+    pub fn retire_api_version(&self, version: &str) {
+        self.service().world.retired_version = Some(version.into());
+    }
+
     /// Sets how far the server's clock is ahead of this machine's; negative for behind.
     pub fn set_clock_offset(&self, seconds: i64) {
         self.service().world.clock_offset = SignedDuration::from_secs(seconds);

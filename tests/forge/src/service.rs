@@ -133,6 +133,9 @@ impl Service {
             (Fault::Redirect(origin), _) => {
                 Response::empty(307).with("location", format!("{origin}{}", request.target()))
             }
+            (Fault::Spam, Kind::GitLab) => gitlab::spam(),
+            (Fault::Spam, Kind::GitHub) => github::unprocessable("Body is invalid"),
+            (Fault::Invalid(words), _) => github::unprocessable(words),
             (Fault::Html(status, html), _) => Response::text(*status, "text/html", html),
         })
     }

@@ -19,6 +19,8 @@ pub struct World {
     pub repos: BTreeMap<u64, Repo>,
     pub effects: Effects,
     pub comment_cap: usize,
+    /// The version of GitHub's API whose support has ended.
+    pub retired_version: Option<String>,
     pub clock_offset: SignedDuration,
     /// While issue lists lag: each project's issues as they were.
     stale_issues: Option<BTreeMap<u64, Vec<Issue>>>,
@@ -39,6 +41,7 @@ impl World {
                 Kind::GitHub => 2_500,
                 Kind::GitLab => 5_000,
             },
+            retired_version: None,
             clock_offset: SignedDuration::ZERO,
             stale_issues: None,
             stale_comments: None,

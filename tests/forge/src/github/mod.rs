@@ -85,6 +85,10 @@ pub fn throttled(seconds: u64) -> Response {
     error(429, message).with("retry-after", seconds)
 }
 
+pub fn unprocessable(words: &str) -> Response {
+    invalid("IssueComment", "data", "unprocessable", words)
+}
+
 fn error(status: u16, message: &str) -> Response {
     Response::new(
         status,
@@ -122,6 +126,12 @@ fn authenticate(world: &World, request: &Request) -> Answer<Option<Grant>> {
             400,
             "The version in the X-GitHub-Api-Version header is not supported.",
         ));
+    }
+    // The docs give this status, and no text.
+    if world.retired_version.is_some()
+        && request.header("x-github-api-version") == world.retired_version.as_deref()
+    {
+        return Err(failure(410));
     }
     let Some(header) = request.header("authorization") else {
         return Ok(None);

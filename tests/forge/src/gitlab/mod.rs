@@ -57,6 +57,10 @@ pub fn rate_limited(seconds: i64) -> Response {
         .with("ratelimit-name", "throttle_authenticated_api")
 }
 
+pub fn spam() -> Response {
+    notes::rejected("base", "Your comment has been recognized as spam")
+}
+
 /// The message is a sentence, or an object from field to complaints.
 fn error(status: u16, message: impl Into<Value>) -> Response {
     Response::new(status, &json!({ "message": message.into() }))

@@ -124,7 +124,7 @@ impl Call<'_> {
     }
 }
 
-fn rejected(field: &str, complaint: &str) -> Response {
+pub(super) fn rejected(field: &str, complaint: &str) -> Response {
     error(
         400,
         format!("400 Bad request - Note {{:{field}=>[\"{complaint}\"]}}"),

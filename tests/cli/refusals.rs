@@ -1,0 +1,290 @@
+//! A refusal passes with time, concerns one save, or concerns the destination. None blocks for good.
+
+use std::time::{Duration, Instant};
+
+use rstest::rstest;
+use serde_json::json;
+use test_forge::{ALWAYS, Fault, OWNER, On, TEAMMATE};
+
+use crate::support::Backend::{self, GitHub, GitLab};
+use crate::support::{Rig, text};
+
+const BAD: &str = "Objectionable";
+
+fn firewall() -> Fault {
+    Fault::Html(403, "<h1>Request blocked</h1>".to_owned())
+}
+
+fn reject_bad_text(rig: &Rig, fault: Fault) {
+    rig.forge()
+        .inject(On::Sending(BAD.to_owned()), fault, ALWAYS);
+}
+
+/// Returns the id of the one checkpoint in the outbox.
+#[track_caller]
+fn only_queued(rig: &Rig) -> String {
+    let outbox = rig.repo.json(&["status"])["outbox"].take();
+    assert_eq!(outbox.as_array().unwrap().len(), 1, "{outbox:#}");
+    text(&outbox[0], "checkpoint").to_owned()
+}
+
+#[rstest]
+#[case(GitLab, Fault::Spam)]
+#[case(GitHub, Fault::Spam)]
+#[case(GitHub, firewall())]
+#[case(GitLab, firewall())]
+fn a_rejected_save_is_parked_and_named_and_the_rest_go_on(
+    #[case] backend: Backend,
+    #[case] fault: Fault,
+) {
+    let rig = Rig::new(backend);
+    let (repo, forge) = (&rig.repo, rig.forge());
+    repo.save(&["one"]);
+    reject_bad_text(&rig, fault);
+    let refused = repo.run(&["save", BAD]).exits(1).says("rejected the text");
+    let id = only_queued(&rig);
+    refused
+        .says("your notes are kept")
+        .says(&id)
+        .never_says("token");
+
+    let (began, mark) = (Instant::now(), forge.mark());
+    let saved = repo.save(&["three"]);
+    assert_eq!(saved["delivery"], "posted");
+    assert!(began.elapsed() < Duration::from_secs(9));
+    let requests = forge.requests_since(mark);
+    let posts = requests.iter().filter(|request| request.method == "POST");
+    assert_eq!(posts.count(), 1);
+    assert_eq!(
+        repo.json(&["recall"])["checkpoint"]["next"],
+        json!(["three"])
+    );
+
+    repo.run(&["doctor"]).says(&id);
+    repo.run(&["sync"]).exits(7).says(&id);
+    repo.run(&["sync", "--discard", &id]).ok().says(BAD);
+    repo.run(&["sync", "--discard", &id])
+        .exits(3)
+        .says("not in the outbox");
+    repo.run(&["sync"]).ok();
+}
+
+#[test]
+fn a_rejected_save_that_is_delivered_late_undoes_nothing() {
+    let rig = Rig::new(GitLab);
+    let repo = &rig.repo;
+    repo.save(&["one", "--title", "Kept"]);
+    reject_bad_text(&rig, Fault::Spam);
+    repo.run(&["complete", "stale", "--decision", BAD]).exits(1);
+    repo.commit("a.txt", "Newer commit");
+    let saved = repo.save(&["three"]);
+
+    rig.forge().clear_faults();
+    repo.run(&["sync"]).ok();
+
+    let checkpoint = rig.elsewhere().checkpoint(&saved);
+    assert_eq!(
+        json!([
+            checkpoint["next"],
+            checkpoint["decisions"],
+            checkpoint["context"]
+        ]),
+        json!([["three"], [BAD], ["Next steps of an earlier save: stale"]])
+    );
+    assert!(checkpoint["commits"].to_string().contains("Newer commit") && rig.is_open(&saved));
+}
+
+#[test]
+fn a_rejected_save_does_not_claim_an_issue_that_was_since_released() {
+    let rig = Rig::new(GitHub);
+    let saved = rig.repo.save(&["one"]);
+    reject_bad_text(&rig, firewall());
+    rig.repo.run(&["save", BAD]).exits(1);
+    rig.repo.run(&["release"]).ok();
+    rig.forge().clear_faults();
+
+    rig.repo.run(&["sync"]).exits(7).says("--discard");
+    assert!(!rig.has_comment(&saved, BAD));
+}
+
+#[test]
+fn a_save_that_is_rejected_on_a_later_run_is_named_there() {
+    let rig = Rig::new(GitLab);
+    reject_bad_text(&rig, Fault::Spam);
+    rig.repo.save(&["--offline", BAD]);
+
+    let run = rig.repo.run(&["save", "two"]).ok();
+
+    run.says(&format!("{} is kept here", only_queued(&rig)));
+    assert_eq!(
+        (rig.issue_count(), rig.forge().project().comments(1).len()),
+        (1, 1)
+    );
+}
+
+#[test]
+fn the_save_after_a_rejected_one_goes_where_that_was_meant_to() {
+    let rig = Rig::new(GitHub);
+    rig.repo.save(&["old task"]);
+    reject_bad_text(&rig, firewall());
+    rig.repo.run(&["save", "--new", BAD]).exits(1);
+    assert_eq!(rig.repo.save(&["new task"])["issue"], "2");
+}
+
+#[test]
+fn local_notes_reach_the_tracker_though_the_save_that_carried_them_is_rejected() {
+    let rig = Rig::new(GitHub);
+    rig.repo
+        .before_init()
+        .save(&["one", "--context", "From before"]);
+    reject_bad_text(&rig, firewall());
+    rig.repo.run(&["save", "--decision", BAD]).exits(1);
+    assert!(rig.has_comment(&rig.repo.save(&["two"]), "From before"));
+}
+
+#[test]
+fn a_rejected_save_that_is_typed_again_is_kept_once() {
+    let rig = Rig::new(GitHub);
+    rig.repo.save(&["one"]);
+    reject_bad_text(&rig, firewall());
+    for _ in 0..2 {
+        rig.repo.run(&["save", BAD]).exits(1);
+    }
+    let notes = rig
+        .repo
+        .run(&["sync", "--discard", &only_queued(&rig)])
+        .ok()
+        .stdout;
+
+    let reworded = notes.replace(BAD, "Harmless");
+    rig.repo
+        .run_with_stdin(&["save", "--from", "-"], reworded)
+        .ok();
+    assert_eq!(
+        rig.repo.json(&["recall"])["checkpoint"]["next"],
+        json!(["Harmless"])
+    );
+}
+
+#[test]
+fn a_frozen_rejected_entry_still_stands_aside() {
+    let rig = Rig::new(GitHub);
+    let repo = rig.repo.session("kept");
+    repo.save(&["one"]);
+    let frozen = include_str!("../fixtures/v2/rejected/entry.json");
+    repo.write(
+        ".git/ckpt-issue/outbox/000000000001-ckpt_83bfcc6d-79f076abdd19.json",
+        frozen.replace("http://127.0.0.1:9", &rig.forge().url()),
+    );
+
+    let saved = repo.save(&["two"]);
+    assert!(!rig.has_comment(&saved, BAD));
+    repo.run(&["sync"]).ok();
+    assert!(rig.has_comment(&saved, BAD));
+}
+
+#[rstest]
+#[case(GitHub, On::AddComment, Fault::Invalid("was submitted too quickly".into()))]
+#[case(GitHub, On::AddComment, Fault::Invalid("Could not resolve to a node with that id".into()))]
+#[case(GitHub, On::AddComment, Fault::Html(200, "<h1>Sign in</h1>".into()))]
+#[case(GitLab, On::Any, Fault::Html(200, "<h1>Sign in</h1>".into()))]
+#[case(GitLab, On::Any, firewall())]
+#[case(GitHub, On::UpdateIssue, Fault::Html(200, "<h1>Sign in</h1>".into()))]
+fn a_refusal_that_passes_with_time_queues_the_save(
+    #[case] backend: Backend,
+    #[case] on: On,
+    #[case] fault: Fault,
+) {
+    let rig = Rig::new(backend);
+    rig.repo.save(&["one"]);
+    rig.forge().inject(on, fault, ALWAYS);
+    let saved = rig.repo.save(&["two", "--title", "Renamed"]);
+    assert_eq!(saved["delivery"], "queued");
+
+    rig.forge().clear_faults();
+    rig.repo.run(&["sync"]).ok();
+    assert_eq!(
+        (rig.comments(&saved).len(), &*rig.title(&saved)),
+        (2, "Renamed")
+    );
+}
+
+#[test]
+fn a_firewall_does_not_make_a_teammate_a_stranger() {
+    let rig = Rig::new(GitHub);
+    rig.repo.save(&["one"]);
+    rig.forge()
+        .project()
+        .add_comment(1, TEAMMATE, "Mind the lexer");
+    for route in ["/permission", "/assignees/"] {
+        rig.forge()
+            .inject(On::route("GET", route), firewall(), ALWAYS);
+    }
+    rig.repo.run(&["recall"]).ok();
+
+    rig.forge().clear_faults();
+    rig.repo.run(&["recall"]).ok().says("Mind the lexer");
+}
+
+#[test]
+fn a_destination_that_has_gone_wrong_does_not_block_a_save_to_another() {
+    let (rig, other) = (Rig::new(GitHub), Rig::new(GitLab));
+    rig.repo.save(&["one"]);
+    rig.forge().retire_api_version("2022-11-28");
+    rig.repo.run(&["save", "--context", "Carried"]).exits(2);
+
+    let moved = rig
+        .repo
+        .on(other.forge(), OWNER)
+        .with("GH_HOST", &rig.forge().url());
+    let moved = moved.with("GH_ENTERPRISE_TOKEN", &rig.forge().token(OWNER));
+    assert!(other.has_comment(&moved.save(&["--new", "three"]), "Carried"));
+}
+
+#[test]
+fn a_retired_api_version_says_to_upgrade_and_keeps_the_save() {
+    let rig = Rig::new(GitHub);
+    rig.repo.save(&["one"]);
+    rig.forge().retire_api_version("2022-11-28");
+    for (repo, command) in [
+        (&rig.repo, ["save", "two"]),
+        (&rig.elsewhere(), ["recall", "1"]),
+    ] {
+        repo.run(&command)
+            .exits(2)
+            .says("upgrade ckpt-issue")
+            .never_says("deleted");
+    }
+
+    rig.forge().retire_api_version("2026-03-10");
+    rig.repo.run(&["sync"]).ok();
+    assert_eq!(rig.forge().project().comments(1).len(), 2);
+}
+
+#[test]
+fn gitlabs_own_notes_count_towards_its_cap() {
+    let rig = Rig::new(GitLab);
+    let project = rig.forge().project();
+    let first = rig.repo.save(&["a", "--context", "x"]);
+    (0..40).for_each(|_| project.add_system_note(1, "changed the description"));
+    (0..4_950).for_each(|_| _ = project.add_comment(1, TEAMMATE, "+1"));
+
+    assert_eq!(rig.repo.save(&["b"])["issue"], "2");
+    assert_eq!(rig.elsewhere().checkpoint(&first)["next"], json!(["b"]));
+}
+
+#[rstest]
+fn an_issue_that_is_full_without_warning_continues_too(#[values(GitHub, GitLab)] backend: Backend) {
+    let rig = Rig::new(backend);
+    rig.repo.save(&["a", "--context", "Carried"]);
+    rig.forge().set_comment_cap(10);
+    (0..10).for_each(|_| _ = rig.forge().project().add_comment(1, TEAMMATE, "+1"));
+
+    rig.repo
+        .run(&["save", "b"])
+        .ok()
+        .says("takes no more comments");
+
+    let saved = rig.repo.save(&["c"]);
+    assert!(saved["issue"] == "2" && rig.has_comment(&saved, "Carried"));
+}
