@@ -14,7 +14,7 @@ use crate::git::Workspace;
 use crate::model::choice::{choose, leading_number};
 use crate::model::labels::{IN_PROGRESS, TRACKING, mirror};
 use crate::model::{
-    Event, Issue, IssueChange, IssueId, IssueRef, NewIssue, Notice, Notices, Place, Query,
+    Account, Event, Issue, IssueChange, IssueId, IssueRef, NewIssue, Notice, Notices, Place, Query,
 };
 use crate::store::{Draft, DraftState, Entry, Store};
 use crate::system::clock::{Clock, Deadline};
@@ -125,7 +125,9 @@ impl<'a> Opener<'a> {
             if draft.fresh {
                 Ok(Vec::new())
             } else {
-                self.reader.survey(&draft.place)
+                let branch = entry.seen.git.branch.as_deref();
+                self.reader
+                    .survey(&draft.place, Some(entry.session()), branch)
             }
         };
         let (project, views) = parallel.join(|| tracker.project(), survey);
@@ -205,20 +207,30 @@ impl<'a> Opener<'a> {
         self.notices
             .extend(about.warning.map(Notice::BrokenTemplate));
         let opening = entry.opening();
+        let tracker = self.trackers.open(place);
+        let mut text = body::new(
+            opening.summary.as_deref(),
+            &about.text,
+            key,
+            entry.session(),
+        );
+        if let Some(branch) = entry
+            .seen
+            .git
+            .branch
+            .as_ref()
+            .filter(|_| tracker.traits().is_remote)
+        {
+            text = body::with_branch(&text, key, branch);
+        }
         let new = NewIssue {
             key: key.clone(),
             title: body::title(&opening, entry.session()),
-            body: body::new(
-                opening.summary.as_deref(),
-                &about.text,
-                key,
-                entry.session(),
-            ),
+            body: text,
             labels: vec![TRACKING.to_owned(), IN_PROGRESS.to_owned()],
             assignee: self.reader.me(place)?,
             is_confidential: self.store.is_confidential(&IssueRef::local(key.clone())),
         };
-        let tracker = self.trackers.open(place);
         if tracker.traits().uses_keys {
             return tracker.create_issue(&new);
         }
@@ -251,21 +263,16 @@ impl<'a> Opener<'a> {
         let me = self.reader.me(place)?;
         let is_it =
             |issue: &Issue| body::has_key(&issue.body, key) && (me.is_none() || issue.author == me);
-        let newest = Query {
-            include_closed: true,
-            limit: Some(100),
-            ..Query::default()
-        };
-        let mut issues = tracker.issues(&newest)?;
-        let top = issues
-            .iter()
-            .filter_map(|issue| issue.at.id.number())
-            .max()
-            .unwrap_or(0);
-        issues.extend(tracker.issues(&Query {
-            author: me.clone(),
-            ..newest
-        })?);
+        // This comes first, so that the lists below reach at least as far.
+        let top = tracker.last_number()?;
+        let mut issues = tracker.issues(&newest_by(me.clone()))?;
+        if !issues.iter().any(is_it) {
+            // The account may have opened a page of pull requests since.
+            issues = tracker.issues(&Query {
+                labels: vec![TRACKING.to_owned()],
+                ..newest_by(me.clone())
+            })?;
+        }
         for batch in 0..MAX_BATCHES {
             if issues.iter().any(is_it) {
                 break;
@@ -305,37 +312,26 @@ impl<'a> Opener<'a> {
     /// lower number wins, so both agree without a lock.
     fn resolve_duplicate(&self, issue: Issue, entry: &Entry, draft: &Draft) -> Result<Opened> {
         let is_continuation = entry.continues.is_some();
-        let mut end = issue
-            .at
-            .id
-            .number()
-            .filter(|_| is_continuation || !draft.fresh)
-            .unwrap_or(0);
-        let is_recent =
-            |other: &Issue| issue.created.duration_since(other.created) < DUPLICATE_WINDOW;
-        let mut recent = Vec::new();
-        for _ in 0..MAX_BATCHES {
-            let start = end.saturating_sub(BATCH).max(1);
-            let batch: Vec<_> = self
-                .fetch_numbers(&issue.at.place, start..end)?
-                .into_iter()
-                .flatten()
-                .collect();
-            let goes_on = start > 1 && batch.first().is_some_and(is_recent);
-            recent.splice(0..0, batch.into_iter().filter(is_recent));
-            end = start;
-            if !goes_on {
-                break;
-            }
-        }
         let is_same = |other: &Issue| body::has_key(&other.body, &draft.key);
         let may_be_original = |other: &Issue| {
             let is_sessions =
                 !is_continuation && other.open && body::is_opened_by(&other.body, entry.session());
             other.author == issue.author && issue.comments == 0 && (is_sessions || is_same(other))
         };
-        for original in recent.into_iter().filter(may_be_original) {
-            let original = self.reader.read_listed(original, &CommentRange::Recent)?;
+        let recent = if is_continuation || !draft.fresh {
+            self.created_just_before(&issue)?
+        } else {
+            Vec::new()
+        };
+        for listed in recent.iter().filter(|listed| may_be_original(listed)) {
+            // What a list says of an issue may be out of date.
+            let original = match self.reader.read_one(&listed.at, &CommentRange::Recent) {
+                Ok(original) if may_be_original(&original.issue) => original,
+                Err(error) if !matches!(error.kind, Kind::NotFound | Kind::NotAnIssue) => {
+                    return Err(error);
+                }
+                _ => continue,
+            };
             if is_same(&original.issue)
                 || original.issue.comments == 0
                 || original.is_held_by(entry.session())
@@ -357,6 +353,41 @@ impl<'a> Opener<'a> {
         } else {
             Opened::Found(issue.at)
         })
+    }
+
+    /// Returns issues from the minute before `issue`, oldest first, among them all of its author's.
+    fn created_just_before(&self, issue: &Issue) -> Result<Vec<Issue>> {
+        let place = &issue.at.place;
+        let number = |issue: &Issue| issue.at.id.number().unwrap_or(0);
+        if number(issue) <= 1 {
+            return Ok(Vec::new());
+        }
+        let is_recent =
+            |other: &Issue| issue.created.duration_since(other.created) < DUPLICATE_WINDOW;
+        let mut found = self
+            .trackers
+            .open(place)
+            .issues(&newest_by(issue.author.clone()))?;
+        // A list catches up in order, so it lacks only what came after its newest issue.
+        let first_unlisted = found.iter().map(number).max().unwrap_or(0) + 1;
+        let mut end = number(issue);
+        for _ in 0..MAX_BATCHES {
+            let start = end.saturating_sub(BATCH).max(first_unlisted);
+            let batch: Vec<_> = self
+                .fetch_numbers(place, start..end)?
+                .into_iter()
+                .flatten()
+                .collect();
+            let goes_on = batch.first().is_some_and(is_recent);
+            found.extend(batch);
+            end = start;
+            if !goes_on {
+                break;
+            }
+        }
+        found.retain(|other| is_recent(other) && number(other) < number(issue));
+        found.sort_by_key(number);
+        Ok(found)
     }
 
     /// Refuses a public project, unless the user has allowed those. It is asked at every
@@ -386,6 +417,16 @@ impl<'a> Opener<'a> {
             ),
             "allow it with `ckpt-issue init --allow-public --yes` or CKPT_ISSUE_ALLOW_PUBLIC=1, then run `ckpt-issue sync`",
         ))
+    }
+}
+
+/// Returns the query for one page of an author's newest issues, open or closed.
+fn newest_by(author: Option<Account>) -> Query {
+    Query {
+        include_closed: true,
+        author,
+        limit: Some(100),
+        ..Query::default()
     }
 }
 

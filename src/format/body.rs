@@ -28,6 +28,18 @@ pub fn new(summary: Option<&str>, about: &str, key: &IssueId, session: &SessionI
     )
 }
 
+/// Adds to the body of a new issue a hash of the branch that its work is on. A list of issues then
+/// shows which are worth reading.
+pub fn with_branch(body: &str, key: &IssueId, branch: &str) -> String {
+    let start = format!("{KEY}{key} ");
+    body.replacen(&start, &format!("{start}{}", branch_mark(branch)), 1)
+}
+
+/// Whether `body` is that of an issue that we created for work on `branch`.
+pub fn is_opened_on(body: &str, branch: &str) -> bool {
+    body.contains(&branch_mark(branch))
+}
+
 /// Whether `body` is that of the issue created under `key`.
 pub fn has_key(body: &str, key: &IssueId) -> bool {
     body.contains(&format!("{KEY}{key} "))
@@ -110,6 +122,10 @@ fn signed(paragraph: &str) -> String {
     )
 }
 
+fn branch_mark(branch: &str) -> String {
+    format!("on={} ", digest(branch))
+}
+
 fn opener(session: &SessionId) -> String {
     format!("by={} -->", digest(session.as_str()))
 }
@@ -144,6 +160,14 @@ mod tests {
         assert!(
             twice.starts_with("`` /close `` for `` @someone `` now\n") && has_key(&twice, &key)
         );
+    }
+
+    #[test]
+    fn a_frozen_body_names_its_key_its_branch_and_its_session() {
+        let frozen = include_str!("../../tests/fixtures/v2/issue-body.md");
+        let key = IssueId::parse("ck-7m2q9xd4").unwrap();
+        assert!(has_key(frozen, &key) && is_opened_by(frozen, &SessionId::parse("kept").unwrap()));
+        assert!(is_opened_on(frozen, "remote") && !is_opened_on(frozen, "main"));
     }
 
     #[test]

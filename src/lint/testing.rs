@@ -33,6 +33,7 @@ pub fn issue() -> Issue {
         body: "Rotate refresh tokens on every use, so that a stolen one stops working.".to_owned(),
         author: Some(Account::new("owner")),
         created: Timestamp::UNIX_EPOCH,
+        updated: Timestamp::UNIX_EPOCH,
         open: true,
         locked: false,
         is_confidential: false,

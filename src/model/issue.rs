@@ -46,6 +46,8 @@ pub struct Issue {
     /// `None` for a deleted user.
     pub author: Option<Account>,
     pub created: Timestamp,
+    /// When it was last changed or commented on, as far as the tracker says.
+    pub updated: Timestamp,
     pub open: bool,
     pub locked: bool,
     /// Whether the tracker hides it from some of the project's readers.
@@ -82,7 +84,8 @@ pub struct Query {
     pub labels: Vec<String>,
     pub author: Option<Account>,
     pub created_since: Option<Timestamp>,
-    /// Stops after this many.
+    /// Stops after this many. Where a tracker's list holds pull requests too, they count, so that
+    /// the cost does not grow with their number.
     pub limit: Option<usize>,
 }
 

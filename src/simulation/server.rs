@@ -149,6 +149,7 @@ impl FakeServer {
             body: new.body.clone(),
             author: Some(author.clone()),
             created: self.stamp(),
+            updated: self.stamp(),
             open: true,
             locked: false,
             is_confidential: false,
@@ -212,6 +213,7 @@ impl FakeServer {
         };
         let unfolded = &mut self.audit.unfolded;
         unfolded.insert(comment.id.clone(), body.to_owned());
+        self.issues[index].value.updated = comment.created;
         let lagged = self.lagged(comment.clone());
         self.comments[index].push(lagged);
         Ok(comment)

@@ -151,6 +151,7 @@ mod tests {
             body: "Body".to_owned(),
             author: None,
             created: jiff::Timestamp::UNIX_EPOCH,
+            updated: jiff::Timestamp::UNIX_EPOCH,
             open: true,
             locked: false,
             is_confidential: false,

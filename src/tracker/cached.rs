@@ -72,6 +72,10 @@ impl Tracker for CachedTracker {
         self.inner.issues(query)
     }
 
+    fn last_number(&self) -> Result<u64> {
+        self.inner.last_number()
+    }
+
     fn create_issue(&self, issue: &NewIssue) -> Result<Issue> {
         self.inner.create_issue(issue)
     }

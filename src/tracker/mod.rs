@@ -63,6 +63,20 @@ pub trait Tracker: Send + Sync {
     /// list may lag behind writes.
     fn issues(&self, query: &Query) -> Result<Vec<Issue>>;
 
+    /// Returns the newest number that lists show, or 0. Where pull requests take their numbers from
+    /// the same sequence, it may be one of theirs.
+    fn last_number(&self) -> Result<u64> {
+        let newest = self.issues(&Query {
+            include_closed: true,
+            limit: Some(1),
+            ..Query::default()
+        })?;
+        Ok(newest
+            .first()
+            .and_then(|issue| issue.at.id.number())
+            .unwrap_or(0))
+    }
+
     /// Creates an issue. Without the right to set labels or an assignee, it is
     /// created without them.
     fn create_issue(&self, issue: &NewIssue) -> Result<Issue>;

@@ -150,14 +150,19 @@ pub fn list_issues<T: Send>(
     fetch: impl Fn(usize) -> Result<Page<T>> + Sync,
     convert: impl Fn(T) -> Option<Issue> + Sync,
 ) -> Result<Vec<Issue>> {
+    // A pull request stays as `None` for now, so that it counts towards the limit.
     let matching = |number| {
-        let convert = |item| convert(item).filter(|issue| query.matches(issue));
+        let convert = |item| match convert(item) {
+            Some(issue) if !query.matches(&issue) => None,
+            kept => Some(kept),
+        };
         Ok(fetch(number)?.filter_map(convert))
     };
-    let mut issues = match query.limit {
-        Some(limit) => pages_until(matching, |issues| issues.len() >= limit)?,
+    let listed = match query.limit {
+        Some(limit) => pages_until(matching, |listed| listed.len() >= limit)?,
         None => all_pages(matching)?,
     };
+    let mut issues: Vec<_> = listed.into_iter().flatten().collect();
     issues.sort_by_key(|issue| Reverse((issue.created, issue.at.id.number())));
     // An issue created meanwhile pushes another onto the next page as well.
     issues.dedup_by(|a, b| a.at == b.at);
@@ -210,6 +215,12 @@ pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 /// Reads a body that may be null, or have CRLF from an edit on the web.
 pub fn body<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<String, D::Error> {
     nullable(field).map(|text: String| unify_line_ends(&text).into_owned())
+}
+
+/// An issue or a pull request, of which only the number matters.
+#[derive(Deserialize)]
+pub struct Numbered {
+    pub number: u64,
 }
 
 /// A person, as any of the services sends one.

@@ -25,6 +25,7 @@ mod hooks_restraint;
 mod hooks_silence;
 mod init;
 mod install;
+mod large_projects;
 mod layers;
 mod lint;
 mod litter;

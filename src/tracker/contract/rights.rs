@@ -93,6 +93,16 @@ fn with_no_token_a_public_project_reads_and_nothing_writes(fixture: Fixture) {
 }
 
 #[apply(each_server)]
+fn the_last_number_is_that_of_the_newest_issue(fixture: Fixture) {
+    let tracker = fixture.owner();
+    assert_eq!(tracker.last_number().unwrap(), 0);
+    for title in ["First", "Second"] {
+        create(&*tracker, title);
+    }
+    assert_eq!(tracker.last_number().unwrap(), 2);
+}
+
+#[apply(each_server)]
 fn a_wrong_token_is_blamed(fixture: Fixture) {
     let error = fixture.with_token(&"0".repeat(40)).me().unwrap_err();
     assert_eq!(error.kind, Kind::Token);

@@ -10,7 +10,7 @@ use http::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 
 use super::http::{Api, PAGE_SIZE, Page, Reply, all_pages};
-use super::rest::{ProjectState, Rest, User, encode};
+use super::rest::{Numbered, ProjectState, Rest, User, encode};
 use super::{ProjectInfo, Tracker, Traits, rest};
 use crate::error::{Kind, Result};
 use crate::model::{
@@ -227,6 +227,11 @@ impl Tracker for Gitea {
             _ => self.list_page(query, &query.labels, page),
         };
         rest::list_issues(query, fetch, |issue| issue.convert(&self.remote))
+    }
+
+    fn last_number(&self) -> Result<u64> {
+        let newest: Vec<Numbered> = self.read(&self.get("/issues?state=all&limit=1")?, None)?;
+        Ok(newest.first().map_or(0, |item| item.number))
     }
 
     fn create_issue(&self, issue: &NewIssue) -> Result<Issue> {

@@ -74,6 +74,7 @@ pub struct Issue {
     user: Option<User>,
     original_author: Option<String>,
     created_at: Timestamp,
+    updated_at: Option<Timestamp>,
     state: String,
     is_locked: Option<bool>,
     #[serde(default, deserialize_with = "nullable")]
@@ -95,6 +96,7 @@ impl Issue {
             body: self.body,
             author: author(self.user, self.original_author),
             created: self.created_at,
+            updated: self.updated_at.unwrap_or(self.created_at),
             open: self.state == "open",
             locked: self.is_locked == Some(true),
             is_confidential: false,

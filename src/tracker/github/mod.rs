@@ -12,7 +12,7 @@ use octocrab::params::State;
 use octocrab::repos::RepoHandler;
 
 use super::http::{Api, PAGE_SIZE, Reply, all_pages};
-use super::rest::{ProjectState, Rest, User, encode};
+use super::rest::{Numbered, ProjectState, Rest, User, encode};
 use super::{ProjectInfo, Tracker, Traits, rest};
 use crate::error::Result;
 use crate::model::{
@@ -187,6 +187,13 @@ impl Tracker for GitHub {
         rest::list_issues(query, fetch, |issue: wire::Issue| {
             issue.convert(&self.remote)
         })
+    }
+
+    fn last_number(&self) -> Result<u64> {
+        let reply = self
+            .on_issues(async |issues| issues.list().state(State::All).per_page(1).send().await)?;
+        let newest: Vec<Numbered> = self.read(&reply, None)?;
+        Ok(newest.first().map_or(0, |item| item.number))
     }
 
     fn create_issue(&self, issue: &NewIssue) -> Result<Issue> {

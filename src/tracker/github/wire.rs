@@ -64,6 +64,7 @@ pub struct Issue {
     body: String,
     user: Option<User>,
     created_at: Timestamp,
+    updated_at: Option<Timestamp>,
     state: String,
     locked: Option<bool>,
     #[serde(default, deserialize_with = "nullable")]
@@ -94,6 +95,7 @@ impl Issue {
             body: self.body,
             author: self.user.and_then(|user| user.account()),
             created: self.created_at,
+            updated: self.updated_at.unwrap_or(self.created_at),
             open: self.state == "open",
             locked: self.locked == Some(true),
             is_confidential: false,

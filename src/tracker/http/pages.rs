@@ -15,6 +15,8 @@ pub const PAGE_SIZE: usize = 100;
 const MOST_PAGES: usize = 1000;
 /// How many pages to fetch at once when the first few may be enough.
 const CAUTIOUS_WAVE: usize = 4;
+/// How many pages to look through for enough items, before making do with fewer.
+const MOST_PAGES_FOR_ENOUGH: usize = 20;
 
 #[derive(Clone)]
 pub struct Page<T> {
@@ -61,21 +63,24 @@ fn link<'a>(reply: &'a Reply, relation: &str) -> Option<&'a str> {
 
 /// Returns the items of every page. `fetch` takes a page's number, from 1.
 pub fn all_pages<T: Send>(fetch: impl Fn(usize) -> Result<Page<T>> + Sync) -> Result<Vec<T>> {
-    walk(fetch, MOST_AT_ONCE, |_| false)
+    walk(fetch, MOST_AT_ONCE, |_, _| false)
 }
 
-/// Returns the items of as many pages as it takes to have `enough`.
+/// Returns the items of as many pages as it takes to have `enough`, within a bound.
 pub fn pages_until<T: Send>(
     fetch: impl Fn(usize) -> Result<Page<T>> + Sync,
     enough: impl Fn(&[T]) -> bool,
 ) -> Result<Vec<T>> {
-    walk(fetch, CAUTIOUS_WAVE, enough)
+    walk(fetch, CAUTIOUS_WAVE, |items, pages| {
+        enough(items) || pages >= MOST_PAGES_FOR_ENOUGH
+    })
 }
 
+/// `is_done` takes the items so far, and the number of pages that they came from.
 fn walk<T: Send>(
     fetch: impl Fn(usize) -> Result<Page<T>> + Sync,
     wave: usize,
-    enough: impl Fn(&[T]) -> bool,
+    is_done: impl Fn(&[T], usize) -> bool,
 ) -> Result<Vec<T>> {
     let mut items = Vec::new();
     let (mut next, mut last) = (1, 1);
@@ -87,7 +92,7 @@ fn walk<T: Send>(
             items.extend(page.items);
             (has_next, last) = (page.has_next, page.last.unwrap_or(0));
         }
-        if !has_next || enough(&items) {
+        if !has_next || is_done(&items, end) {
             return Ok(items);
         }
         next = end + 1;
@@ -125,6 +130,12 @@ mod tests {
             })
         });
         assert_eq!(items.unwrap(), [1, 3]);
+    }
+
+    #[test]
+    fn a_search_for_enough_gives_up() {
+        let pages = pages_until(|n| Ok(page(vec![n], "x-next-page", "2")), |_| false);
+        assert_eq!(pages.unwrap().len(), MOST_PAGES_FOR_ENOUGH);
     }
 
     #[test]

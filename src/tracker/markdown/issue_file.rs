@@ -41,6 +41,7 @@ impl IssueFile {
             body: String::new(),
             author: Some(Account::new("unknown")),
             created: Timestamp::MIN,
+            updated: Timestamp::MIN,
             open: true,
             locked: false,
             is_confidential: false,

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Answer, Call, check_size, error, failure, invalid, moved, names, text};
 use crate::model::{Issue, Kind, Role};
+use crate::paging::Page;
 use crate::wire::Response;
 
 /// A checked create or update request.
@@ -72,6 +73,13 @@ impl Call<'_> {
         let sort = self.choice("sort", &["created", "updated", "comments"])?;
         let direction = self.choice("direction", &["desc", "asc"])?;
         let since = self.since()?;
+        let page = Page::of(self.request, 30, 0);
+        if page.number * page.size >= 10_000 {
+            return Err(error(
+                422,
+                "The page parameter is not supported for large datasets",
+            ));
+        }
         let [labels, creator, assignee] =
             ["labels", "creator", "assignee"].map(|name| self.request.param(name));
         if assignee
