@@ -58,7 +58,7 @@ pub const KEYS: &[Key] = &[
     key!("allow_http", Some("CKPT_ISSUE_ALLOW_HTTP"), Disables, |c, v| c.allow_http = v.switch()?),
     key!("keyring", Some("CKPT_ISSUE_KEYRING"), Never, |c, v| c.keyring = v.switch()?),
     key!("timeout_seconds", Some("CKPT_ISSUE_TIMEOUT_SECONDS"), Sets, |c, v| c.timeout = v.timeout()?),
-    key!("trusted_authors", None, Never, |c, v| c.trusted_authors = v.accounts()?),
+    key!("trusted_authors", Some("CKPT_ISSUE_TRUSTED_AUTHORS"), Never, |c, v| c.trusted_authors = v.accounts()?),
     key!("fold", None, Sets, |c, v| c.fold = v.switch()?),
     key!("export", None, Confined, |c, v| c.export = v.exports()?),
     key!("local.dir", None, Confined, |c, v| c.local_dir = Some(v.path(v.text()?)?)),
@@ -160,9 +160,11 @@ impl SettingValue<'_> {
         patterns.ok_or("a list of regular expressions, with no look-around or back-reference")
     }
 
+    /// A variable holds one string, so commas and blanks separate names too.
     fn accounts(&self) -> Checked<Vec<Account>> {
-        let account = |login: &str| Account::new(login.trim().trim_start_matches('@'));
-        Ok(self.list()?.into_iter().map(account).collect())
+        let account = |login: &str| Account::new(login.trim_start_matches('@'));
+        let logins = self.list()?.join(" ").replace(',', " ");
+        Ok(logins.split_whitespace().map(account).collect())
     }
 
     pub fn path(&self, written: &str) -> Checked<PathBuf> {

@@ -50,6 +50,13 @@ pub fn is_ours(body: &str) -> bool {
     body.contains(KEY)
 }
 
+/// Whether `body` starts and ends as we wrote it. A quotation of such a body does not.
+pub fn is_wholly_ours(body: &str) -> bool {
+    let last_line = body.trim_end().lines().next_back().unwrap_or_default();
+    last_line.starts_with(KEY)
+        && first_paragraph(body).is_some_and(|paragraph| body.starts_with(&signed(paragraph)))
+}
+
 /// Whether `body` is that of an issue that we created for `session`.
 pub fn is_opened_by(body: &str, session: &SessionId) -> bool {
     body.contains(&opener(session))

@@ -2,16 +2,16 @@
 
 use super::folded::unfold;
 use super::parse;
-use crate::model::{Account, Checkpoint, Comment, Post, Thread};
+use crate::model::{Checkpoint, Comment, Post, Thread};
 
-/// Reads an issue's comments, oldest first.
-pub fn thread_of(comments: Vec<Comment>, is_trusted: impl Fn(&Account) -> bool) -> Thread {
+/// Reads an issue's comments, oldest first. `is_trusted` sees each one unfolded.
+pub fn thread_of(comments: Vec<Comment>, mut is_trusted: impl FnMut(&Comment) -> bool) -> Thread {
     let mut thread = Thread::default();
     for mut comment in comments {
-        let trusted = comment.author.as_ref().is_some_and(&is_trusted);
         let unfolded = unfold(&comment.body).map(|(text, _)| text);
         let is_folded = unfolded.is_some();
         comment.body = unfolded.unwrap_or(comment.body);
+        let trusted = is_trusted(&comment);
         thread.push(comment, trusted, |text| parse(text).is_checkpoint());
         thread
             .posts

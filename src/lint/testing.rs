@@ -74,5 +74,7 @@ pub fn thread(comments: &[(&str, String)]) -> Thread {
         is_internal: false,
     };
     let comments = comments.iter().enumerate().map(comment).collect();
-    crate::format::thread_of(comments, |author| author.as_str() != "stranger")
+    crate::format::thread_of(comments, |comment| {
+        comment.author != Some(Account::new("stranger"))
+    })
 }

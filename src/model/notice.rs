@@ -70,6 +70,8 @@ pub enum Notice {
     },
     /// This issue has an internal note since its last written checkpoint.
     UnreadInternalNote(IssueId),
+    /// This bot has posted checkpoints or claims, which do not count.
+    UntrustedBot(Account),
     /// Every account on the server can read this project's issues.
     OpenToEveryAccount(Place),
     /// The project has no open tracking issue.
@@ -143,6 +145,7 @@ impl Notice {
                 | Self::HalfFolded(_)
                 | Self::ChoreFailed(_)
                 | Self::UnreadInternalNote(_)
+                | Self::UntrustedBot(_)
                 | Self::DamagedFile {
                     set_aside: None,
                     ..
@@ -249,6 +252,11 @@ impl fmt::Display for Notice {
                 f,
                 "issue {id} has an internal note, which is not read, as a checkpoint could repeat \
                  it to others; to steer the agent, write an ordinary comment"
+            ),
+            Self::UntrustedBot(bot) => write!(
+                f,
+                "the checkpoints and claims of {bot} do not count; if it is this project's own, add \
+                 it to `trusted_authors`, or set CKPT_ISSUE_TRUSTED_AUTHORS='{bot}'"
             ),
             Self::OpenToEveryAccount(place) => write!(
                 f,

@@ -408,8 +408,8 @@ mod tests {
     }
 
     fn fold(comments: impl IntoIterator<Item = Comment>) -> Thread {
-        crate::format::thread_of(comments.into_iter().collect(), |author| {
-            author.as_str() != "stranger"
+        crate::format::thread_of(comments.into_iter().collect(), |comment| {
+            comment.author != Some(Account::new("stranger"))
         })
     }
 

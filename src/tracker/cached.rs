@@ -60,6 +60,10 @@ impl Tracker for CachedTracker {
         self.inner.traits()
     }
 
+    fn is_bot(&self, account: &Account) -> bool {
+        self.inner.is_bot(account)
+    }
+
     fn project(&self) -> Result<ProjectInfo> {
         self.inner.project()
     }

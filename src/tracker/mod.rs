@@ -44,9 +44,14 @@ use crate::model::{
 pub trait Tracker: Send + Sync {
     fn traits(&self) -> Traits;
 
-    /// Returns the token's account, or `None` when there is no token or it has
-    /// no account that it may ask about, as in GitHub Actions.
+    /// Returns the token's account, or `None` when there is no token or the
+    /// tracker will not say whose it is.
     fn me(&self) -> Result<Option<Account>>;
+
+    /// Whether `account` is one that programs post under. Its name tells.
+    fn is_bot(&self, _account: &Account) -> bool {
+        false
+    }
 
     /// Returns the project as it is named today.
     fn project(&self) -> Result<ProjectInfo>;

@@ -6,6 +6,7 @@ mod support;
 mod audience;
 mod bad_input;
 mod broken_config;
+mod ci_agents;
 mod claims;
 mod config;
 mod damaged_outbox;

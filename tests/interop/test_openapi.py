@@ -12,7 +12,8 @@ REPO = "/repos/acme/api"
 class Conformance(Case):
     def assert_conforms(self, github: Server) -> set[str]:
         """Checks the server's whole log, and returns the operations in it."""
-        log = github.control("log")
+        # The description covers the REST API only.
+        log = [each for each in github.control("log") if each["request"]["path"] != "/api/graphql"]
         self.assertEqual(sorted({fault for each in log for fault in openapi.faults(each)}), [])
         return {openapi.description().find(each["request"])[0]["operationId"] for each in log}
 

@@ -3,9 +3,9 @@
 mod notes;
 mod survey;
 mod talk;
+mod trust;
 mod view;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::SignedDuration;
@@ -15,8 +15,7 @@ pub use view::IssueView;
 use super::Services;
 use crate::config::Config;
 use crate::error::{Error, Kind, Result};
-use crate::format::folded::{FoldState, unfold};
-use crate::format::{is_cut_short, thread_of};
+use crate::format::is_cut_short;
 use crate::model::{
     Account, Comment, Issue, IssueRef, Marker, Notice, Notices, Place, Post, Standing,
 };
@@ -116,6 +115,8 @@ impl<'a> Reader<'a> {
             let id = view.issue.at.id.clone();
             self.notices.push(Notice::UnreadInternalNote(id));
         }
+        self.notices
+            .extend(self.untrusted_bot(view).map(Notice::UntrustedBot));
     }
 
     /// Reads `at`, following a move but not a continuation.
@@ -254,30 +255,10 @@ impl<'a> Reader<'a> {
         let written: Vec<_> = stored.written.iter().filter(is_delayed).cloned().collect();
         comments.extend(written.iter().map(|written| written.comment.clone()));
 
-        let authors = comments
-            .iter()
-            .filter_map(|comment| comment.author.as_ref())
-            .chain(&issue.author);
-        let trusted = self.trusted(&issue.at.place, me.as_ref(), authors.collect())?;
-        for comment in &comments {
-            let is_trusted = comment
-                .author
-                .as_ref()
-                .is_some_and(|author| trusted.contains(author));
-            if is_trusted && matches!(unfold(&comment.body), Some((_, FoldState::Half))) {
-                self.notices.push(Notice::HalfFolded(
-                    comment.url.clone().unwrap_or_else(|| comment.id.0.clone()),
-                ));
-            }
-        }
-        let thread = thread_of(comments, |author| trusted.contains(author));
+        let (thread, is_trusted) = self.trusted_thread(&issue, me.as_ref(), comments)?;
         let talk = self.talk(&thread, &stored, start.as_ref());
         let view = IssueView {
-            is_trusted: !traits.is_shared
-                || issue
-                    .author
-                    .as_ref()
-                    .is_some_and(|author| trusted.contains(author)),
+            is_trusted,
             thread,
             bookmark: Bookmark {
                 start,
@@ -292,27 +273,6 @@ impl<'a> Reader<'a> {
             self.store.set_bookmark(&view.issue.at, &bookmark);
         }
         Ok(view)
-    }
-
-    /// Returns those of `authors` who are me, are listed in the config, or may write.
-    fn trusted(
-        &self,
-        place: &Place,
-        me: Option<&Account>,
-        authors: BTreeSet<&Account>,
-    ) -> Result<BTreeSet<Account>> {
-        let (tracker, parallel) = (self.trackers.open(place), self.trackers.parallel(place));
-        let is_known =
-            |author: &Account| Some(author) == me || self.config.trusted_authors.contains(author);
-        let (mut trusted, unknown): (Vec<_>, Vec<_>) =
-            authors.into_iter().cloned().partition(is_known);
-        for (author, can_write) in unknown
-            .iter()
-            .zip(parallel.map(&unknown, |author| tracker.can_write(author)))
-        {
-            trusted.extend(can_write?.then(|| author.clone()));
-        }
-        Ok(trusted.into_iter().collect())
     }
 
     /// Adds a comment that we have just posted, and remembers it in case the list lags.

@@ -77,6 +77,10 @@ impl Subject {
             redactor: services.redactor,
             now: services.clock.now(),
         };
+        let mut repair = repair(&issue, &thread);
+        let tracker = services.trackers.open(&issue.at.place);
+        // Most bots cannot be assigned.
+        repair.assign.take_if(|holder| tracker.is_bot(holder));
         Ok(LintedIssue {
             outcome: SubjectReport {
                 name: issue.at.id.to_string(),
@@ -87,7 +91,7 @@ impl Subject {
                 ..SubjectReport::default()
             },
             holder: thread.holder().filter(|_| issue.open).cloned(),
-            repair: repair(&issue, &thread),
+            repair,
             issue,
         })
     }

@@ -45,7 +45,10 @@ pub fn accepted(thread: &Thread) -> impl Iterator<Item = &Post> {
 }
 
 pub fn read_thread(comments: Vec<Comment>) -> Thread {
-    thread_of(comments, |author| author.as_str() != STRANGER)
+    thread_of(comments, |comment| {
+        let author = comment.author.as_ref();
+        author.is_some_and(|author| author.as_str() != STRANGER)
+    })
 }
 
 fn local_checkpoints(services: &Services<'_>) -> Vec<Post> {

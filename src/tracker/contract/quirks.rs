@@ -100,11 +100,11 @@ fn on_github_a_pull_request_or_a_deleted_issue_is_not_an_issue() {
 }
 
 #[test]
-fn on_github_a_jobs_token_has_no_account_and_still_knows_teammates() {
+fn on_github_a_jobs_token_knows_its_bot_and_teammates() {
     let fixture = Fixture::github();
     let tracker = fixture.with_token(&fixture.forge().read_only_installation_token());
     let can_write = |login| tracker.can_write(&Account::new(login)).unwrap();
-    assert_eq!(tracker.me().unwrap(), None);
+    assert_eq!(tracker.me().unwrap(), Some(Account::new(test_forge::BOT)));
     assert_eq!([TEAMMATE, STRANGER].map(can_write), [true, false]);
 }
 

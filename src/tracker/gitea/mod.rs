@@ -181,6 +181,10 @@ impl Tracker for Gitea {
         Ok(user.and_then(|user| user.account()))
     }
 
+    fn is_bot(&self, account: &Account) -> bool {
+        matches!(account.as_str(), "gitea-actions" | "forgejo-actions")
+    }
+
     fn project(&self) -> Result<ProjectInfo> {
         Ok(self.state()?.project)
     }

@@ -7,7 +7,7 @@
 use std::sync::mpsc::{self, Sender};
 
 use bytes::Bytes;
-use http::header::ACCEPT;
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http_body_util::{BodyExt, Empty};
 use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
 
@@ -29,6 +29,16 @@ pub fn send<T>(
         }
     })?;
     api.send(request)
+}
+
+/// Sends a GraphQL query. Enterprise Server takes it beside the REST API's root, not below it.
+pub fn query(api: &Api, query: &str) -> Result<Reply> {
+    let url = api
+        .url("graphql")
+        .replace("/api/v3/graphql", "/api/graphql");
+    let head = http::Request::post(url).header(CONTENT_TYPE, "application/json");
+    let body = serde_json::json!({ "query": query }).to_string();
+    api.send_query(&api.request(head, body.into_bytes())?)
 }
 
 /// Returns a client that hands its request to `sender`, and then fails.

@@ -150,8 +150,19 @@ impl Tracker for GitHub {
 
     fn me(&self) -> Result<Option<Account>> {
         let reply = client::send(&self.api, async |github| github.current().user().await)?;
-        let user: Option<User> = self.read_if_allowed(&reply)?;
+        let mut user: Option<User> = self.read_if_allowed(&reply)?;
+        // That route is closed to an app's installation, such as a job of GitHub Actions.
+        if user.is_none() && self.api.has_token()? {
+            let reply = client::query(&self.api, "{ viewer { login } }")?;
+            user = self
+                .read_if_allowed(&reply)?
+                .and_then(wire::ViewerReply::viewer);
+        }
         Ok(user.and_then(|user| user.account()))
+    }
+
+    fn is_bot(&self, account: &Account) -> bool {
+        account.as_str().ends_with("[bot]")
     }
 
     fn project(&self) -> Result<ProjectInfo> {

@@ -41,6 +41,22 @@ impl From<Repository> for ProjectState {
 }
 
 #[derive(Deserialize)]
+pub struct ViewerReply {
+    data: Option<ViewerData>,
+}
+
+#[derive(Deserialize)]
+struct ViewerData {
+    viewer: Option<User>,
+}
+
+impl ViewerReply {
+    pub fn viewer(self) -> Option<User> {
+        self.data?.viewer
+    }
+}
+
+#[derive(Deserialize)]
 pub struct Permission {
     /// The maintain role reads as `write` here, and triage as `read`.
     pub permission: Option<String>,

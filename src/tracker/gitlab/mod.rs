@@ -146,6 +146,12 @@ impl Tracker for GitLab {
         Ok(user.and_then(|user| user.account()))
     }
 
+    /// An access token of a project or a group posts as `project_7_bot_…` or `group_7_bot_…`.
+    fn is_bot(&self, account: &Account) -> bool {
+        let parts: Vec<_> = account.as_str().splitn(3, '_').collect();
+        matches!(parts[..], ["project" | "group", id, rest] if id.parse::<u64>().is_ok() && rest.starts_with("bot"))
+    }
+
     fn project(&self) -> Result<ProjectInfo> {
         Ok(self.state()?.project)
     }

@@ -106,6 +106,11 @@ impl Api {
         )
     }
 
+    /// The same, for a request that changes nothing although it is no `GET`.
+    pub fn send_query(&self, request: &HttpRequest) -> Result<Reply> {
+        self.send_as(RequestKind::Read, request)
+    }
+
     fn send_as(&self, kind: RequestKind, request: &HttpRequest) -> Result<Reply> {
         let send = || self.block_on(self.send_async(kind, request.clone()));
         match send() {

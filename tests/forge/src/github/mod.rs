@@ -165,6 +165,10 @@ impl Call<'_> {
         let parts: Vec<_> = parts.iter().map(String::as_str).collect();
         let (repo, rest) = match (self.request.method.as_str(), &parts[..]) {
             ("GET", ["user"]) => return self.current_user(),
+            // Enterprise Server has this beside `/api/v3`, not below it.
+            ("POST", ["api", "graphql"] | ["graphql"]) if self.api == self.origin => {
+                return self.viewer();
+            }
             (_, ["repos", owner, name, rest @ ..]) => {
                 (self.world.repo_at(&format!("{owner}/{name}")), rest)
             }

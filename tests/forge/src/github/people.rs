@@ -18,6 +18,21 @@ impl Call<'_> {
         ))
     }
 
+    /// Answers the one GraphQL query that is served. Unlike `/user`, it is open to an installation.
+    pub(super) fn viewer(&self) -> Answer {
+        let login = &self.signed_in()?.login;
+        let query = self.body()?["query"]
+            .as_str()
+            .unwrap_or_default()
+            .replace(' ', "");
+        let reply = if query.trim_start_matches("query") == "{viewer{login}}" {
+            json!({ "data": { "viewer": { "login": login } } })
+        } else {
+            json!({ "errors": [{ "message": "This server knows no such query" }] })
+        };
+        Ok(Response::new(200, &reply))
+    }
+
     pub(super) fn list_collaborators(&self) -> Answer {
         self.need_push("Must have push access to view repository collaborators.")?;
         let least = self.choice(
