@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 
-use super::output::{self, BOLD, GOOD, styled};
+use super::output::{self, BOLD, GOOD, WARNING, styled};
 use super::prompt::Prompt;
 use crate::clients::{self, Client};
 use crate::error::Result;
-use crate::model::Service;
+use crate::model::{Notice, Service};
 use crate::ops::{Confirm, DestinationFlags, InitInput, InitReport, Project};
 
 #[derive(Debug, Args)]
@@ -110,13 +110,16 @@ impl Init {
         };
         // Installing hooks is no consent to post, so `--client` alone leaves the destination be.
         let is_bare = self.client.is_empty() && !self.uninstall;
-        let mut destination = None;
+        let (mut destination, mut is_in_doubt) = (None, false);
         if is_bare || flags.is_given() {
             let confirm = prompt.map(|prompt| move |question: &str| prompt.confirm(question));
             let confirm = confirm.as_ref().map(|confirm| confirm as Confirm<'_>);
-            destination = Some(output::notices(
-                project.choose_destination(&flags, confirm, self.yes),
-            )?);
+            let chosen = project.choose_destination(&flags, confirm, self.yes);
+            is_in_doubt = chosen
+                .notices
+                .iter()
+                .any(|notice| matches!(notice, Notice::StepFailed(..)));
+            destination = Some(output::notices(chosen)?);
         }
         let report = output::notices(project.init(&InitInput {
             destination,
@@ -125,7 +128,7 @@ impl Init {
             uninstall: self.uninstall,
             dry_run: self.dry_run,
         }))?;
-        output::report(&report, json, |report| self.print(report));
+        output::report(&report, json, |report| self.print(report, is_in_doubt));
         Ok(())
     }
 
@@ -150,7 +153,8 @@ impl Init {
         Ok(clients::ALL.iter().copied().filter(is_chosen).collect())
     }
 
-    fn print(&self, report: &InitReport) {
+    /// `is_in_doubt` says that the destination failed a check.
+    fn print(&self, report: &InitReport, is_in_doubt: bool) {
         let mut rows = Vec::new();
         rows.extend(
             report
@@ -170,6 +174,7 @@ impl Init {
             (true, _, _) => styled(BOLD, "Nothing to change"),
             (_, true, _) => styled(BOLD, "Dry run: nothing was written"),
             (_, _, true) => styled(GOOD, "Uninstalled"),
+            _ if is_in_doubt => styled(WARNING, "Set up, but saves may not reach the tracker yet"),
             _ => styled(GOOD, "Set up"),
         };
         output::card(&heading, &rows);

@@ -99,6 +99,8 @@ pub enum OptionalStep {
     /// Making the issue of this name the session's own, after a recall.
     RememberIssue(String),
     CheckProject,
+    /// Making sure that the token may post.
+    CheckWriting,
     CheckToken,
 }
 
@@ -270,7 +272,9 @@ impl fmt::Display for Notice {
             Self::StepFailed(step, error) => {
                 write!(f, "{}: {error}", step.loss())?;
                 match step {
-                    OptionalStep::Export | OptionalStep::CheckProject => {
+                    OptionalStep::Export
+                    | OptionalStep::CheckProject
+                    | OptionalStep::CheckWriting => {
                         write!(f, "; {}", error.hint)
                     }
                     _ => Ok(()),
@@ -306,6 +310,7 @@ impl OptionalStep {
             Self::Export => "the export failed".to_owned(),
             Self::RememberIssue(name) => format!("the next save may need `--issue {name}`"),
             Self::CheckProject => "the project was not checked".to_owned(),
+            Self::CheckWriting => "saves will wait on this machine".to_owned(),
             Self::CheckToken => "the token was not checked".to_owned(),
         }
     }

@@ -4,7 +4,7 @@ use super::{Outcome, Project};
 use crate::clients;
 use crate::config::{self, Config, DestinationChoice, Suggestion};
 use crate::error::{Error, Kind, Result};
-use crate::model::{Notice, OptionalStep, Place, Service};
+use crate::model::{Notice, OptionalStep, Place, Remote, Service};
 use crate::tracker::{Site, Visibility};
 
 /// Puts a question to the user, and returns whether they agree.
@@ -35,11 +35,7 @@ impl Project {
                 Some(confirm) => ask(self, confirm)?,
                 None => unasked(self, yes)?,
             };
-            let allow_public = if flags.allow_public {
-                Some(true)
-            } else {
-                public_consent(self, &place, confirm)?
-            };
+            let allow_public = vet(self, &place, flags.allow_public, confirm)?;
             Ok(DestinationChoice {
                 place,
                 allow_public,
@@ -164,75 +160,88 @@ fn unasked(project: &Project, yes: bool) -> Result<Place> {
     Err(Error::new(Kind::Usage, cause, hint))
 }
 
-/// Reads the project once. Delivery checks again, so a failure here only warns.
-fn public_consent(
+/// Checks that saves can go to `place`, and that the user accepts its readers. Returns the consent
+/// to a public project, if that is given now.
+///
+/// What may mend without another `init`, such as the network or the token, only warns.
+fn vet(
     project: &Project,
     place: &Place,
+    allow_public: bool,
     confirm: Option<Confirm<'_>>,
 ) -> Result<Option<bool>> {
+    let given = allow_public.then_some(true);
     let Place::Remote(remote) = place else {
-        return Ok(None);
+        return Ok(given);
     };
-    let present = project.config()?;
     let config = Config {
         tracker: Some(remote.service),
         project: Some(remote.project.clone()),
         api_url: Some(remote.api.clone()),
-        ..present.clone()
+        ..project.config()?.clone()
     };
-    let is_moving = present
-        .project
-        .as_ref()
-        .is_some_and(|old| !old.eq_ignore_ascii_case(&remote.project))
-        || present
-            .api_url
-            .as_ref()
-            .is_some_and(|old| old.origin() != remote.api.origin());
-    let services = project.services_with(&config);
-    match project.waiting(|| services.trackers.open(place).project()) {
-        Ok(info)
-            if info.visibility == Visibility::Public && (is_moving || !present.allow_public) =>
-        {
-            let warning = format!("anyone can read the issues of {}", describe(place));
-            match confirm {
-                Some(confirm)
-                    if confirm(&format!("Note that {warning}. Post there all the same?"))? =>
-                {
-                    Ok(Some(true))
-                }
-                _ => Err(Error::new(
-                    Kind::Consent,
-                    warning,
-                    "add `--allow-public`, or choose a private project with `--project`",
-                )),
-            }
-        }
-        Ok(info) if info.visibility == Visibility::Internal => {
-            let warning = format!(
-                "anyone with an account there can read the issues of {}",
-                describe(place)
-            );
-            match confirm {
-                None => project
-                    .notices
-                    .push(Notice::OpenToEveryAccount(place.clone())),
-                Some(confirm)
-                    if confirm(&format!("Note that {warning}. Post there all the same?"))? => {}
-                Some(_) => {
-                    let hint = "choose a private project with `--project`";
-                    return Err(Error::new(Kind::Consent, warning, hint));
-                }
-            }
-            Ok(None)
-        }
-        Ok(_) => Ok(None),
-        Err(error) if error.kind == Kind::Config => Err(error),
+    let tracker = project.services_with(&config).trackers.open(place);
+    let info = match project.waiting(|| tracker.project()) {
+        Ok(info) => info,
+        Err(error) if error.kind == Kind::Config => return Err(error),
         Err(error) => {
             project
                 .notices
                 .push(Notice::StepFailed(OptionalStep::CheckProject, error));
+            return Ok(given);
+        }
+    };
+    match project.waiting(|| tracker.check_writable()) {
+        Ok(()) => {}
+        Err(error) if error.kind == Kind::Closed => return Err(error),
+        Err(error) => project
+            .notices
+            .push(Notice::StepFailed(OptionalStep::CheckWriting, error)),
+    }
+    match info.visibility {
+        _ if allow_public => Ok(given),
+        Visibility::Public if !has_consent(project.config()?, remote) => {
+            let hint = "add `--allow-public`, or choose a private project with `--project`";
+            accept_readers("anyone", place, confirm, hint).map(|()| Some(true))
+        }
+        Visibility::Internal if confirm.is_some() => {
+            let hint = "choose a private project with `--project`";
+            accept_readers("anyone with an account", place, confirm, hint).map(|()| None)
+        }
+        Visibility::Internal => {
+            project
+                .notices
+                .push(Notice::OpenToEveryAccount(place.clone()));
             Ok(None)
         }
+        Visibility::Public | Visibility::Private => Ok(None),
+    }
+}
+
+/// Whether `allow_public` is set, and was set for this same project.
+fn has_consent(present: &Config, remote: &Remote) -> bool {
+    let is_same_project = |old: &String| old.eq_ignore_ascii_case(&remote.project);
+    present.allow_public
+        && present.project.as_ref().is_none_or(is_same_project)
+        && present
+            .api_url
+            .as_ref()
+            .is_none_or(|old| old.origin() == remote.api.origin())
+}
+
+/// Fails unless the user agrees that `readers` may read the issues of `place`.
+fn accept_readers(
+    readers: &str,
+    place: &Place,
+    confirm: Option<Confirm<'_>>,
+    hint: &str,
+) -> Result<()> {
+    let warning = format!("{readers} can read the issues of {}", describe(place));
+    match confirm {
+        Some(confirm) if confirm(&format!("Note that {warning}. Post there all the same?"))? => {
+            Ok(())
+        }
+        _ => Err(Error::new(Kind::Consent, warning, hint)),
     }
 }
 

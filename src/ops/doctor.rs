@@ -11,7 +11,8 @@ use crate::config;
 use crate::engine::Services;
 use crate::error::{Error, Kind, Result};
 use crate::model::{Notice, Place, Remote};
-use crate::store::Activity;
+use crate::store::{Activity, Entry};
+use crate::system::disk;
 use crate::text::{age, count};
 use crate::tracker::Visibility;
 
@@ -125,32 +126,47 @@ fn store(project: &Project) -> Diagnosis {
         );
         return doubt(message, "run `ckpt-issue sync` outside the sandbox");
     }
-    let existing = home
-        .ancestors()
-        .find(|folder| folder.is_dir())
-        .unwrap_or(home);
-    match tempfile::tempfile_in(existing) {
-        Ok(_) => Diagnosis::Good(project.shown(home)),
-        Err(cause) => Diagnosis::Broken(Error::io("write", home, &cause)),
+    match disk::check_writable(home) {
+        Ok(()) => Diagnosis::Good(project.shown(home)),
+        Err(error) => Diagnosis::Broken(error),
     }
 }
 
 fn destination(project: &Project, services: &Services<'_>) -> Vec<Check> {
     let check =
         |name, found: Result<Diagnosis>| Check::new(name, found.unwrap_or_else(Diagnosis::Broken));
-    match services.locator.destination() {
-        Ok(Place::Remote(remote)) => vec![
-            check(
-                "destination",
-                readers(project, services, &Place::Remote(remote.clone())),
-            ),
-            check("token", token(project, services, &remote)),
-        ],
-        place => vec![check(
+    let place = match services.locator.destination() {
+        Ok(place) => place,
+        Err(error) => return vec![check("destination", Err(error))],
+    };
+    let writable = || services.trackers.open(&place).check_writable();
+    let Place::Remote(remote) = &place else {
+        // The store has a check of its own.
+        let writable = services
+            .config
+            .local_dir
+            .as_ref()
+            .map_or(Ok(()), |_| writable());
+        return vec![check(
             "destination",
-            place.map(|place| Diagnosis::Good(describe(&place))),
-        )],
+            writable.map(|()| Diagnosis::Good(describe(&place))),
+        )];
+    };
+    let (mut readers, mut token) = (
+        readers(project, services, &place),
+        token(project, services, remote),
+    );
+    if !project.options.offline {
+        // An earlier failure is the cause of this one, so it stays.
+        match writable() {
+            Ok(()) => {}
+            Err(error) if error.kind == Kind::Token && readers.is_ok() => {
+                token = token.and(Err(error))
+            }
+            Err(error) => readers = readers.and(Err(error)),
+        }
     }
+    vec![check("destination", readers), check("token", token)]
 }
 
 /// Says who can read the project's issues.
@@ -180,7 +196,14 @@ fn readers(project: &Project, services: &Services<'_>, place: &Place) -> Result<
 fn token(project: &Project, services: &Services<'_>, remote: &Remote) -> Result<Diagnosis> {
     let remotes = project.remotes(services.config, services.locator.clone(), services.deadline);
     let source = remotes.token_source(remote.service, &remote.api)?;
+    let tracker = services.trackers.open(&Place::Remote(remote.clone()));
     match remotes.verify(remote.service, &remote.api, None) {
+        Ok(Some(account)) if tracker.can_write(&account) == Ok(false) => Ok(doubt(
+            format!(
+                "from {source}, for {account}, whose checkpoints others ignore for want of write access"
+            ),
+            format!("have each of them add {account} to `trusted_authors`"),
+        )),
         Ok(Some(account)) => Ok(Diagnosis::Good(format!("from {source}, for {account}"))),
         Ok(None) => Ok(Diagnosis::Good(format!(
             "from {source}, with no account of its own"
@@ -193,7 +216,10 @@ fn token(project: &Project, services: &Services<'_>, remote: &Remote) -> Result<
 }
 
 fn outbox(project: &Project) -> Result<Vec<Check>> {
-    let entries = project.store.outbox(None)?;
+    let mut entries = project.store.outbox(None)?;
+    let rejected: Vec<_> = entries
+        .extract_if(.., |entry| entry.rejection().is_some())
+        .collect();
     let waiting = format!("{} not delivered", count(entries.len(), "checkpoint"));
     let mut findings = match entries.iter().find_map(|entry| entry.problem.as_ref()) {
         _ if entries.is_empty() => Vec::new(),
@@ -203,6 +229,14 @@ fn outbox(project: &Project) -> Result<Vec<Check>> {
         )],
         None => vec![doubt(waiting, "run `ckpt-issue sync`")],
     };
+    for Entry { id, problem, .. } in rejected {
+        findings.extend(problem.map(|problem| {
+            doubt(
+                format!("{id} was set aside: {}", problem.message),
+                problem.hint,
+            )
+        }));
+    }
     for file in project.store.damaged_entries()? {
         findings.push(doubt(
             format!(

@@ -93,6 +93,10 @@ impl Tracker for Connection {
         })
     }
 
+    fn check_writable(&self) -> Result<()> {
+        self.read(|_| Ok(()))
+    }
+
     fn can_write(&self, account: &Account) -> Result<bool> {
         Ok(account.as_str() != STRANGER)
     }

@@ -96,6 +96,17 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     unless_absent(fs::read(path)).map_err(|cause| Error::io("read", path, &cause))
 }
 
+/// Fails unless files can be made in `folder`, which need not exist yet. It leaves nothing behind.
+pub fn check_writable(folder: &Path) -> Result<()> {
+    let existing = folder
+        .ancestors()
+        .find(|path| path.exists())
+        .unwrap_or(folder);
+    let file = tempfile::tempfile_in(existing);
+    file.map(drop)
+        .map_err(|cause| Error::io("write", folder, &cause))
+}
+
 /// Removes the file at `path`, if there is one.
 pub fn remove(path: &Path) -> Result<()> {
     #[cfg(test)]

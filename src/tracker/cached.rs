@@ -68,6 +68,10 @@ impl Tracker for CachedTracker {
         self.inner.project()
     }
 
+    fn check_writable(&self) -> Result<()> {
+        self.inner.check_writable()
+    }
+
     fn issue(&self, id: &IssueId) -> Result<Issue> {
         self.inner.issue(id)
     }

@@ -56,6 +56,10 @@ pub trait Tracker: Send + Sync {
     /// Returns the project as it is named today.
     fn project(&self) -> Result<ProjectInfo>;
 
+    /// Fails as creating an issue would, and creates none. The error is
+    /// [`Kind::Closed`](crate::error::Kind::Closed) if the project takes none from anyone.
+    fn check_writable(&self) -> Result<()>;
+
     /// Whether `account` may push to the project. It is `false` when the
     /// tracker will not say.
     fn can_write(&self, account: &Account) -> Result<bool>;

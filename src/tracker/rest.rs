@@ -24,6 +24,24 @@ pub struct ProjectState {
     pub has_issues: bool,
 }
 
+impl ProjectState {
+    /// Returns the error for a project that takes no new issue or comment from anyone.
+    fn closure(&self) -> Option<Error> {
+        let (why, fix) = if !self.has_issues {
+            ("has its issues turned off", "turn them on")
+        } else if self.archived {
+            ("is archived", "unarchive it")
+        } else {
+            return None;
+        };
+        Some(Error::new(
+            Kind::Closed,
+            format!("project {} {why}", self.project.path),
+            format!("{fix}, or choose another project with `ckpt-issue init --project`"),
+        ))
+    }
+}
+
 /// An adapter's view of its project. The provided methods read its replies.
 pub trait Rest: Sync {
     fn api(&self) -> &Api;
@@ -66,18 +84,37 @@ pub trait Rest: Sync {
             return Err(error);
         }
         // A bare 403, 404 or 410 may be about the project, so ask before blaming the issue or token.
-        let shut = |why| {
-            let hint = "choose another project with `ckpt-issue init --project`";
-            Error::new(Kind::Closed, format!("project {project} {why}"), hint)
-        };
         let state = self.state()?;
-        Err(if !state.has_issues {
-            shut("has its issues turned off")
-        } else if state.archived && reply.status() == StatusCode::FORBIDDEN {
-            shut("is archived")
-        } else {
-            error
-        })
+        // An archived project can still be read.
+        let is_the_cause = !state.has_issues || reply.status() == StatusCode::FORBIDDEN;
+        Err(state.closure().filter(|_| is_the_cause).unwrap_or(error))
+    }
+
+    /// Checks that the project takes issues, and that the token may create them. `post_untitled`
+    /// asks for an issue with no title, and is given the project's present name.
+    ///
+    /// No service tells every kind of token what it may do. But each checks a request's rights
+    /// before its content, so a complaint about the title means that the rights are there.
+    fn probe_writing(&self, post_untitled: impl FnOnce(&str) -> Result<Reply>) -> Result<()> {
+        let state = self.state()?;
+        if let Some(error) = state.closure() {
+            return Err(error);
+        }
+        let reply = post_untitled(&state.project.path)?;
+        let (project, token) = (&self.remote().project, &self.api().lookup().token);
+        match (reply.status().as_u16(), token) {
+            (400 | 422, _) => Ok(()),
+            // The project was just read, so a 404 too is about the token.
+            (403 | 404, Some(token)) => Err(Error::new(
+                Kind::Token,
+                format!(
+                    "the token from {} may read {project}, but not write its issues",
+                    token.source
+                ),
+                "give the token read and write access to issues",
+            )),
+            _ => self.check(&reply, None),
+        }
     }
 
     /// Like [`Self::check`], for a write that is dropped without the right to it.

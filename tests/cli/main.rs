@@ -39,6 +39,7 @@ mod nothing_lost;
 mod outbox;
 mod places;
 mod progress;
+mod readiness;
 mod recall_json;
 mod redaction;
 mod refusals;

@@ -88,6 +88,14 @@ impl Fixture {
         self.with_token(&token)
     }
 
+    /// Returns the owner's tracker, with a token that cannot write.
+    pub fn read_only(&self) -> Arc<dyn Tracker> {
+        self.with_token(&match &self.backend {
+            Backend::Fake(forge) => forge.read_only_token(),
+            _ => self.real().read_only_token(),
+        })
+    }
+
     /// An empty token is none.
     pub fn with_token(&self, token: &str) -> Arc<dyn Tracker> {
         self.open(&self.remote(), token, PATIENT)

@@ -103,6 +103,18 @@ fn the_last_number_is_that_of_the_newest_issue(fixture: Fixture) {
 }
 
 #[apply(each_server)]
+fn the_right_to_write_is_checked_without_writing(fixture: Fixture) {
+    let check = |tracker: &dyn Tracker| tracker.check_writable().map_err(|error| error.kind);
+    assert_eq!(check(&*fixture.owner()), Ok(()));
+    assert_eq!(check(&*fixture.acting_as(READER)), Ok(()));
+    assert_eq!(check(&*fixture.read_only()), Err(Kind::Token));
+    assert_eq!(fixture.owner().last_number().unwrap(), 0);
+
+    fixture.archive();
+    assert_eq!(check(&*fixture.owner()), Err(Kind::Closed));
+}
+
+#[apply(each_server)]
 fn a_wrong_token_is_blamed(fixture: Fixture) {
     let error = fixture.with_token(&"0".repeat(40)).me().unwrap_err();
     assert_eq!(error.kind, Kind::Token);
@@ -151,6 +163,10 @@ fn an_archived_project_reads_and_is_closed_to_writes(fixture: Fixture) {
 #[apply(each_server)]
 fn a_project_without_issues_is_closed(fixture: Fixture) {
     fixture.turn_issues_off();
+    assert_eq!(
+        fixture.owner().check_writable().unwrap_err().kind,
+        Kind::Closed
+    );
     let error = fixture
         .owner()
         .create_issue(&draft("x", &["y"]))

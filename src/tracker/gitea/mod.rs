@@ -189,6 +189,10 @@ impl Tracker for Gitea {
         Ok(self.state()?.project)
     }
 
+    fn check_writable(&self) -> Result<()> {
+        self.probe_writing(|_| self.send(Method::POST, "/issues", Some(&json!({ "title": "" }))))
+    }
+
     fn can_write(&self, account: &Account) -> Result<bool> {
         if !self.api.has_token()? {
             return self.is_visibly_a_writer(account);

@@ -169,6 +169,10 @@ impl Tracker for GitHub {
         Ok(self.state()?.project)
     }
 
+    fn check_writable(&self) -> Result<()> {
+        self.probe_writing(|_| self.on_issues(async |issues| issues.create("").send().await))
+    }
+
     fn can_write(&self, account: &Account) -> Result<bool> {
         let login = encode(account.as_str());
         if self.api().has_token()? {

@@ -156,6 +156,13 @@ impl Tracker for GitLab {
         Ok(self.state()?.project)
     }
 
+    fn check_writable(&self) -> Result<()> {
+        self.probe_writing(|path| {
+            self.client
+                .send(CreateIssue::builder().project(path).title("").build())
+        })
+    }
+
     fn can_write(&self, account: &Account) -> Result<bool> {
         self.is_writer(account)
     }

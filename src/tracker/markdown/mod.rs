@@ -178,6 +178,10 @@ impl Tracker for Markdown {
         })
     }
 
+    fn check_writable(&self) -> Result<()> {
+        disk::check_writable(&self.issues_dir)
+    }
+
     fn can_write(&self, _: &Account) -> Result<bool> {
         Ok(true)
     }

@@ -66,6 +66,11 @@ impl Gitea {
         self.process.tokens[login].clone()
     }
 
+    /// Returns a token of the owner's that cannot write.
+    pub fn read_only_token(&self) -> String {
+        self.process.read_only_token.clone()
+    }
+
     /// Calls a route under this repository, such as `/issues/1`, and returns the reply.
     pub fn call(&self, login: &str, method: &str, route: &str, body: &Value) -> Value {
         self.process

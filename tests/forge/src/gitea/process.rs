@@ -47,6 +47,7 @@ HTTP_ADDR = 127.0.0.1
 pub struct Process {
     pub port: u16,
     pub tokens: HashMap<&'static str, String>,
+    pub read_only_token: String,
     _supervisor: Child,
 }
 
@@ -74,6 +75,21 @@ impl Process {
         let tokens = [OWNER, TEAMMATE, READER, STRANGER]
             .map(|login| (login, add_user(&binary, dir.path(), login)));
 
+        let read_only_token = token_in(&run(command(&binary, dir.path())
+            .args([
+                "admin",
+                "user",
+                "generate-access-token",
+                "--username",
+                OWNER,
+            ])
+            .args([
+                "--token-name",
+                "read-only",
+                "--scopes",
+                "read:issue,read:repository,read:user",
+            ])));
+
         let dir = dir.keep();
         let mut shell = command(&"sh".into(), &dir);
         shell.args(["-c", SUPERVISOR]).arg(&binary);
@@ -84,6 +100,7 @@ impl Process {
         let process = Self {
             port,
             tokens: tokens.into(),
+            read_only_token,
             _supervisor: shell.spawn().expect("sh starts"),
         };
         wait_until_ready(port, &dir);
@@ -154,6 +171,10 @@ fn add_user(binary: &OsString, dir: &Path, login: &str) -> String {
             "--admin=false",
             "--access-token",
         ]));
+    token_in(&printed)
+}
+
+fn token_in(printed: &str) -> String {
     let token = printed
         .split_whitespace()
         .find(|word| word.len() == 40 && word.chars().all(|c| c.is_ascii_hexdigit()));
