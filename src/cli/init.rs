@@ -1,9 +1,11 @@
 //! `init`: chooses the destination, and installs or removes a client's hooks and skills.
 
+use std::ffi::OsStr;
 use std::sync::LazyLock;
 
-use clap::builder::PossibleValue;
-use clap::{Args, ValueEnum};
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Arg, Args, Command, ValueEnum};
 
 use super::output::{self, BOLD, GOOD, WARNING, styled};
 use super::prompt::Prompt;
@@ -11,6 +13,7 @@ use crate::clients::{self, Client};
 use crate::error::Result;
 use crate::model::{Notice, Service};
 use crate::ops::{Confirm, DestinationFlags, InitInput, InitReport, Project};
+use crate::text::printable;
 
 #[derive(Debug, Args)]
 pub struct Init {
@@ -66,7 +69,7 @@ enum ScopeChoice {
 #[derive(Debug, Args)]
 struct Destination {
     /// Where checkpoints go; naming a service is consent to post there
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = TrackerParser)]
     tracker: Option<TrackerChoice>,
     /// The project, if it is not that of `origin`
     #[arg(long, value_name = "OWNER/NAME")]
@@ -86,6 +89,35 @@ enum TrackerChoice {
     Gitlab,
     #[value(alias = "forgejo")]
     Gitea,
+}
+
+/// Reads a tracker's name. clap's own parser would take `jira` for a misspelling of `gitea`.
+#[derive(Clone)]
+struct TrackerParser;
+
+impl TypedValueParser for TrackerParser {
+    type Value = TrackerChoice;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        _: Option<&Arg>,
+        name: &OsStr,
+    ) -> std::result::Result<TrackerChoice, clap::Error> {
+        let name = name.to_string_lossy();
+        TrackerChoice::from_str(&name, true).map_err(|_| {
+            let message = format!(
+                "the tracker `{}` is not supported; choose local, github, gitlab or gitea",
+                printable(&name)
+            );
+            command.clone().error(ErrorKind::InvalidValue, message)
+        })
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let choices = TrackerChoice::value_variants().iter();
+        Some(Box::new(choices.filter_map(ValueEnum::to_possible_value)))
+    }
 }
 
 impl TrackerChoice {

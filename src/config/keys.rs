@@ -210,7 +210,7 @@ fn tracker(text: &str) -> Checked<Option<Service>> {
         "github" => Ok(Some(Service::GitHub)),
         "gitlab" => Ok(Some(Service::GitLab)),
         "gitea" | "forgejo" => Ok(Some(Service::Gitea)),
-        _ => Err("local, github, gitlab or gitea"),
+        _ => Err("local, github, gitlab or gitea; other trackers are not supported"),
     }
 }
 

@@ -20,6 +20,7 @@ mod rest;
 mod site;
 mod token;
 mod trackers;
+mod unsupported;
 
 pub use self::http::RequestLog;
 pub use facts::{ProjectInfo, Traits, Visibility};

@@ -128,3 +128,27 @@ fn on_a_terminal_init_asks_about_an_internal_project(#[case] answer: &str, #[cas
         code == 0
     );
 }
+
+#[rstest]
+#[case(&["recall", "PROJ-123"], 3)]
+#[case(&["save", "--issue", "ENG2-7", "a step"], 3)]
+#[case(&["recall", "https://tickets.example/browse/PROJ-123"], 2)]
+#[case(&["init", "--tracker", "jira"], 2)]
+#[case(&["--json", "init", "--tracker", "linear"], 2)]
+fn another_kind_of_tracker_is_said_to_be_unsupported(
+    #[case] arguments: &[&str],
+    #[case] code: i32,
+) {
+    let run = Sandbox::new().run(&[&["--offline"], arguments].concat());
+    run.exits(code).says("not supported").never_says("similar");
+}
+
+#[test]
+fn a_local_issue_may_still_have_such_a_name() {
+    let repo = Sandbox::new();
+    repo.write(".git/ckpt-issue/issues/PROJ-123/issue.md", "# Ticket\n");
+    assert_eq!(
+        repo.save(&["--issue", "PROJ-123", "a step"])["issue"],
+        "PROJ-123"
+    );
+}

@@ -7,6 +7,7 @@ use crate::error::{Error, Kind, Result};
 use crate::model::{IssueId, Service};
 use crate::text::{clip, one_line, printable};
 use crate::tracker::site::Site;
+use crate::tracker::unsupported::{is_foreign_key, unsupported_tracker};
 
 /// What a user wrote to name an issue.
 #[derive(Debug, PartialEq, Eq)]
@@ -52,6 +53,10 @@ pub fn id(text: &str) -> Result<Id> {
         IssueId::parse(text).map(Id::Key)
     };
     id.ok_or_else(|| {
+        // Such a key is a part of the path in its tracker's URLs.
+        if let Some(key) = text.split(['/', '?']).find(|part| is_foreign_key(part)) {
+            return unsupported_tracker(Kind::Usage, key);
+        }
         // What comes before an `@` may be a password.
         let shown = one_line(text.rsplit('@').next().unwrap_or_default());
         Error::new(

@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use self::issue_file::IssueFile;
+use super::unsupported::{is_foreign_key, unsupported_tracker};
 use super::{ProjectInfo, Tracker, Traits, Visibility};
 use crate::error::{Error, Kind, Result};
 use crate::model::{
@@ -77,6 +78,9 @@ impl Markdown {
             Ok(metadata) if metadata.is_dir() => Ok(folder),
             Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
                 Err(Error::io("read", &folder, &cause))
+            }
+            _ if is_foreign_key(id.as_str()) => {
+                Err(unsupported_tracker(Kind::NotFound, id.as_str()))
             }
             _ => Err(Error::new(
                 Kind::NotFound,
