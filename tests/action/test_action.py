@@ -91,14 +91,14 @@ class ActionTest(unittest.TestCase):
         with urllib.request.urlopen(self.forge["control_url"], body) as reply:
             return json.load(reply)
 
-    def good_issue(self) -> Json:
+    def good_issue(self, token: str = "owner") -> Json:
         """Saves a real checkpoint, and returns the event of its comment."""
         clone = Path(tempfile.mkdtemp(dir=self.scratch))
         destination = {
             "CKPT_ISSUE_TRACKER": "github",
             "CKPT_ISSUE_PROJECT": self.forge["project"],
             "CKPT_ISSUE_API_URL": self.forge["api_url"],
-            "CKPT_ISSUE_TOKEN": self.forge["tokens"]["owner"],
+            "CKPT_ISSUE_TOKEN": self.forge["tokens"][token],
         }
         save = [BINARY, "--json", "--session", clone.name, "save", "--summary", SUMMARY]
         saved = subprocess.check_output(
@@ -183,22 +183,37 @@ class ActionTest(unittest.TestCase):
         summary = run.commands("summary")[0]
         self.assertIn("error missing-checkpoint", summary["content"])
 
-    def test_what_is_no_tracking_issue_passes_with_no_request(self) -> None:
+    def test_what_is_no_tracking_issue_starts_no_job(self) -> None:
         pull = self.control("add_pull_request", title="Rotate tokens")
         plain = self.control("add_issue", title="A question")
-        gone = self.bad_issue() | {"action": "deleted"}
         mark = self.control("mark")
-        for name, payload in [
-            ("issue_comment", event(pull, "ckpt-issue", pull_request={"url": "pulls"})),
-            ("issue_comment", event(plain, "question")),
-            ("issues", gone),
+        for payload in [
+            event(pull, "ckpt-issue", pull_request={"url": "pulls"}),
+            event(plain, "question"),
         ]:
-            run = self.act(name, payload)
+            run = self.act("issue_comment", payload)
 
             self.assertTrue(run.passed, run)
-            self.assertIn("outputs 0 0", str(run))
-            self.assertNotIn("Install ckpt-issue", str(run))
+            self.assertNotIn("outputs", str(run))
         self.assertEqual(self.control("log", since=mark), [])
+
+    def test_an_issue_that_is_gone_passes_with_no_request(self) -> None:
+        gone = self.bad_issue() | {"action": "deleted"}
+        mark = self.control("mark")
+
+        run = self.act("issues", gone)
+
+        self.assertTrue(run.passed, run)
+        self.assertIn("outputs 0 0", str(run))
+        self.assertEqual(self.control("log", since=mark), [])
+
+    def test_a_checkpoint_that_a_job_saved_is_green(self) -> None:
+        saved = self.good_issue(token="installation")
+
+        run = self.act("issue_comment", saved, binary=BINARY, strict="true")
+
+        self.assertTrue(run.passed, run)
+        self.assertIn("outputs 1 0", str(run))
 
     def test_a_schedule_checks_every_issue_under_the_given_config(self) -> None:
         self.good_issue()
@@ -242,6 +257,6 @@ class ActionTest(unittest.TestCase):
 
 def event(number: int, label: str, **more: object) -> Json:
     return {
-        "action": "edited",
+        "action": "created",
         "issue": {"number": number, "labels": [{"name": label}], **more},
     }

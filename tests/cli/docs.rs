@@ -86,3 +86,12 @@ fn every_link_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn no_edit_starts_the_example_workflow() {
+    let workflow = include_str!("../../docs/examples/github-workflow.yml");
+    for trigger in ["issues", "issue_comment"] {
+        let types = Regex::new(&format!(r"\n  {trigger}:\n    types: (.*)")).unwrap();
+        assert!(!types.captures(workflow).unwrap()[1].contains("edited"));
+    }
+}
