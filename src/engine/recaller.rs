@@ -12,7 +12,7 @@ use crate::model::{
     RecallSource, Recalled, SessionId, Standing, Ticket, apply,
 };
 use crate::redact::Redactor;
-use crate::store::{Entry, Store};
+use crate::store::{Entry, Rejection, Store};
 use crate::system::clock::Deadline;
 use crate::text::{count, one_line};
 use crate::tracker::{Locator, Trackers};
@@ -115,6 +115,29 @@ impl<'a> Recaller<'a> {
 
     /// Returns the checkpoint of a session's own issue, with any notes that an issue refused.
     pub fn recall_own(&self, session: &SessionId) -> Result<Option<Recalled>> {
+        let Some(mut recalled) = self.recall_with_parked(session)? else {
+            return Ok(None);
+        };
+        // Later saves have gone ahead of these, so they add notes and change nothing else.
+        for entry in self.store.outbox(Some(session))? {
+            if entry.rejection() != Some(Rejection::Overtaken)
+                || self.store.follow_key(&entry.target.address())? != recalled.issue
+            {
+                continue;
+            }
+            for (&section, items) in &entry.delta.sections {
+                recalled.checkpoint.edit(section, |part| {
+                    let mut missing = items.clone();
+                    missing.retain(|item| !part.items.contains(item));
+                    part.items.extend(missing);
+                });
+            }
+            recalled.undelivered += 1;
+        }
+        Ok(Some(recalled))
+    }
+
+    fn recall_with_parked(&self, session: &SessionId) -> Result<Option<Recalled>> {
         let session = SessionView::load(self.store, session)?;
         let mut target = session.target()?.map(|target| target.address());
         let mut pending = session.pending().to_vec();

@@ -153,6 +153,9 @@ pub struct Entry {
     pub continues: Option<IssueRef>,
     pub attempt: Option<Attempt>,
     pub problem: Option<Problem>,
+    /// The last request that has gone ahead of it, since it was rejected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overtaken_by: Option<CheckpointId>,
     /// Whether it is being delivered by a later run than the one that saved it.
     #[serde(skip)]
     pub is_late: bool,
@@ -184,6 +187,7 @@ impl From<Request> for Entry {
             continues: None,
             attempt: None,
             problem: None,
+            overtaken_by: None,
             is_late: false,
             is_finishing: false,
             file: None,

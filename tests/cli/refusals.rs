@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use rstest::rstest;
-use serde_json::json;
+use serde_json::{Value, json};
 use test_forge::{ALWAYS, Fault, OWNER, On, TEAMMATE};
 
 use crate::support::Backend::{self, GitHub, GitLab};
@@ -92,6 +92,138 @@ fn a_rejected_save_that_is_delivered_late_undoes_nothing() {
         json!([["three"], [BAD], ["Next steps of an earlier save: stale"]])
     );
     assert!(checkpoint["commits"].to_string().contains("Newer commit") && rig.is_open(&saved));
+}
+
+/// Returns a rig whose issue has a rule and a decision, and which rejects `BAD`.
+fn with_notes_and_a_firewall() -> Rig {
+    let rig = Rig::new(GitHub);
+    rig.repo
+        .save(&["one", "--rule", "Never push", "--decision", "Use Redis"]);
+    reject_bad_text(&rig, firewall());
+    rig
+}
+
+/// Returns these sections of issue 1, without what waits in the outbox.
+fn posted(rig: &Rig, sections: &[&str]) -> Value {
+    let checkpoint = rig.repo.session("reader").json(&["recall", "1"])["checkpoint"].take();
+    sections.iter().map(|key| checkpoint[key].clone()).collect()
+}
+
+#[test]
+fn the_drops_and_clears_of_a_rejected_save_go_with_the_next_and_act_once() {
+    let rig = with_notes_and_a_firewall();
+    let repo = &rig.repo;
+    repo.save(&["--blocked", "No access"]);
+    repo.run(&[
+        "save",
+        "--drop",
+        "redis",
+        "--clear",
+        "blocked",
+        "--context",
+        BAD,
+    ])
+    .exits(1);
+
+    repo.run(&["save", "--decision", "Use Postgres, as Redis evicts"])
+        .ok()
+        .says("Decisions: Use Redis");
+    let expected = json!([["Use Postgres, as Redis evicts"], []]);
+    assert_eq!(posted(&rig, &["decisions", "blocked"]), expected);
+
+    rig.forge().clear_faults();
+    repo.run(&["sync"]).ok();
+    assert_eq!(posted(&rig, &["decisions", "blocked"]), expected);
+    assert_eq!(posted(&rig, &["context"]), json!([[BAD]]));
+}
+
+#[test]
+fn a_rejected_save_clears_no_rules_that_it_meant_to_replace() {
+    let rig = with_notes_and_a_firewall();
+    rig.repo
+        .run(&[
+            "save",
+            "--clear",
+            "rules",
+            "--rule",
+            "Never push",
+            "--context",
+            BAD,
+        ])
+        .exits(1);
+    rig.repo.save(&["two"]);
+    assert_eq!(posted(&rig, &["rules"]), json!([["Never push"]]));
+}
+
+#[test]
+fn the_rule_of_a_rejected_save_stays_in_its_sessions_recall() {
+    let rig = with_notes_and_a_firewall();
+    let repo = &rig.repo;
+    repo.run(&["save", "--rule", "Add no crate", "--context", BAD])
+        .exits(1);
+    for step in ["two", "three"] {
+        repo.save(&[step]);
+        let checkpoint = repo.json(&["recall"])["checkpoint"].take();
+        assert_eq!(
+            json!([checkpoint["rules"], checkpoint["next"]]),
+            json!([["Never push", "Add no crate"], [step]])
+        );
+    }
+    repo.run(&["recall"]).ok().says("not delivered yet");
+}
+
+#[rstest]
+fn a_rejected_save_brings_back_nothing_that_was_dropped_since(
+    #[values(&[][..], &["--offline"])] flags: &[&str],
+) {
+    let rig = with_notes_and_a_firewall();
+    let repo = &rig.repo;
+    let notes = [
+        "--rule",
+        "Never push",
+        "--decision",
+        "Redis",
+        "--context",
+        BAD,
+    ];
+    repo.run(&[&["save"], &notes[..]].concat()).exits(1);
+
+    // The second drop names the rejected decision exactly, and so must spare "Use Redis".
+    repo.save(&[flags, &["--drop", "never push", "--drop", "redis"]].concat());
+    repo.save(&["two"]);
+    rig.forge().clear_faults();
+    repo.run(&["sync"]).ok();
+
+    assert_eq!(
+        posted(&rig, &["rules", "decisions", "context"]),
+        json!([[], ["Use Redis"], [BAD]])
+    );
+}
+
+#[test]
+fn a_drop_that_no_save_can_take_along_is_handed_back() {
+    let rig = with_notes_and_a_firewall();
+    rig.repo.run(&["save", BAD, "--drop", "redis"]).exits(1);
+    rig.repo.run(&["release"]).ok();
+    rig.repo
+        .run(&["sync", "--discard", &only_queued(&rig)])
+        .ok()
+        .says("Drop of an earlier save: redis");
+}
+
+#[test]
+fn a_posted_note_that_is_now_rejected_can_be_dropped_though_its_fold_fails() {
+    let rig = Rig::new(GitHub);
+    rig.repo.save(&["one", "--context", BAD]);
+    rig.forge()
+        .inject(On::route("PATCH", "/comments/"), firewall(), ALWAYS);
+    reject_bad_text(&rig, firewall());
+
+    let saved = rig.repo.save(&["two", "--drop", BAD]);
+
+    assert_eq!(saved["delivery"], "posted");
+    assert_eq!(rig.repo.save(&["three"])["delivery"], "posted");
+    assert_eq!(rig.repo.json(&["status"])["outbox"], json!([]));
 }
 
 #[test]
