@@ -419,4 +419,9 @@ fn an_issue_that_is_full_without_warning_continues_too(#[values(GitHub, GitLab)]
 
     let saved = rig.repo.save(&["c"]);
     assert!(saved["issue"] == "2" && rig.has_comment(&saved, "Carried"));
+    let last_of_the_full = &rig.forge().project().comments(1)[0];
+    assert!(
+        last_of_the_full.body.starts_with("RESUME: "),
+        "it is folded"
+    );
 }

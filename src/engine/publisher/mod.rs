@@ -111,8 +111,9 @@ impl<'a> Publisher<'a> {
             },
         );
         let (at, folded) = (view.issue.at.clone(), folded.cloned());
+        let reopen = || folded.iter().for_each(|newest| self.unfold(&at, newest));
         let failed = |error| {
-            folded.iter().for_each(|newest| self.unfold(&at, newest));
+            reopen();
             error
         };
         if edited {
@@ -152,6 +153,7 @@ impl<'a> Publisher<'a> {
                     .ok_or_else(|| failed(error))?
             }
             Err(error) if error.kind == Kind::Full && may_continue(entry) => {
+                reopen();
                 self.move_to_continuation(entry, &view)?;
                 return self.post(entry);
             }
