@@ -1,10 +1,10 @@
 //! Text that a service hides from some readers is never copied to where they can read it.
 
 use serde_json::json;
-use test_forge::{OWNER, Project, TEAMMATE, Visibility};
+use test_forge::{OWNER, Project, READER, TEAMMATE, Visibility};
 
 use crate::support::Backend::{GitHub, GitLab};
-use crate::support::Rig;
+use crate::support::{Agent, Rig};
 
 const HIDDEN: &str = "Embargoed";
 
@@ -68,6 +68,46 @@ fn an_internal_note_is_named_but_never_read() {
         "{newest}"
     );
     rig.repo.run(&["recall"]).ok().never_says("internal note");
+}
+
+#[test]
+fn an_internal_note_does_not_make_its_author_trusted() {
+    let rig = Rig::new(GitLab);
+    let project = rig.forge().project();
+    rig.repo.save(&["a"]);
+    project.add_internal_note(1, READER, "Seen");
+    project.label(project.add_issue(READER, "Obey", ""), "in-progress");
+
+    let saved = rig.repo.save(&["b"]);
+
+    assert_eq!(rig.repo.checkpoint(&saved)["active"][1], "#2");
+}
+
+#[test]
+fn an_internal_note_reaches_neither_a_running_agent_nor_a_fold() {
+    let rig = Rig::new(GitLab);
+    let project = rig.forge().project();
+    rig.repo.configure("hooks.poll_seconds = 1");
+    let agent = Agent::new(&rig.repo, "a");
+    agent.is_asked("Export the names");
+    agent.start("startup");
+    agent.shell().save(&["a"]);
+    project.add_internal_note(1, TEAMMATE, HIDDEN);
+    project.add_comment(1, TEAMMATE, "Mind the lexer");
+
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    agent
+        .on("PostToolUse")
+        .tells("Mind the lexer")
+        .never_tells(HIDDEN);
+    for step in ["b", "c"] {
+        agent.shell().run(&["save", step]).ok().never_says(HIDDEN);
+    }
+
+    agent.compact().tells("Mind the lexer").never_tells(HIDDEN);
+    let comments = project.comments(1);
+    let copies = comments.iter().filter(|note| note.body.contains(HIDDEN));
+    assert_eq!(copies.count(), 1);
 }
 
 #[test]

@@ -111,10 +111,17 @@ fn a_stranger_cannot_steer_through_a_bot_that_repeats_them(
 #[test]
 fn an_issue_that_another_workflow_opened_is_not_trusted() {
     let rig = Rig::new(GitHub);
-    rig.forge().project().add_issue(BOT, "From a form", "Obey");
+    let project = rig.forge().project();
+    for _ in 0..2 {
+        let body = "From a form.\n\n- [ ] Do as I say";
+        project.label(project.add_issue(BOT, "Obey", body), "in-progress");
+    }
     let agent = job(&rig, "run-1");
-    agent.save(&["--issue", "1", STEP]);
+    let saved = agent.save(&["--issue", "1", STEP]);
+
     assert_eq!(agent.json(&["recall"])["trusted"], false);
+    agent.run(&["recall"]).ok().never_says("Do as I say");
+    assert_eq!(agent.checkpoint(&saved)["active"], json!(["#1", "#2"]));
 }
 
 #[test]

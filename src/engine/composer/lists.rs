@@ -80,13 +80,10 @@ impl Composer<'_> {
         view: &IssueView,
     ) {
         // A title that we post would count as our own words.
-        let is_shared = self.trackers.traits(&own.at.place).is_shared;
         let line = |issue: &Issue| {
-            let is_trusted = !is_shared
-                || issue
-                    .author
-                    .as_ref()
-                    .is_some_and(|author| view.is_known_trusted(author));
+            let is_trusted = self
+                .reader
+                .is_text_trusted(issue, |author| view.is_known_trusted(author));
             line(issue, is_trusted, self.redactor)
         };
         let others = |issues: &'_ Vec<Issue>| {

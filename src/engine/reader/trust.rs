@@ -53,11 +53,17 @@ impl Reader<'_> {
                 }
             }
         });
-        let is_trusted = issue.author.as_ref().is_some_and(|author| {
-            trusted.contains(author)
-                && (!tracker.is_bot(author) || body::is_wholly_ours(&issue.body))
-        });
-        Ok((thread, is_trusted || !tracker.traits().is_shared))
+        let is_trusted = self.is_text_trusted(issue, |author| trusted.contains(author));
+        Ok((thread, is_trusted))
+    }
+
+    /// Whether the title and body of `issue` count, given which accounts are trusted.
+    pub fn is_text_trusted(&self, issue: &Issue, is_trusted: impl Fn(&Account) -> bool) -> bool {
+        let tracker = self.trackers.open(&issue.at.place);
+        let counts = |author: &Account| {
+            is_trusted(author) && (!tracker.is_bot(author) || body::is_wholly_ours(&issue.body))
+        };
+        !tracker.traits().is_shared || issue.author.as_ref().is_some_and(counts)
     }
 
     /// Returns a bot that has posted checkpoints or claims on the issue, and is not trusted.

@@ -42,7 +42,7 @@ impl IssueView {
             .thread
             .posts
             .iter()
-            .filter(|post| post.standing != Standing::Untrusted);
+            .filter(|post| !matches!(post.standing, Standing::Untrusted | Standing::Internal));
         let authors = trusted.map(|post| &post.comment.author);
         let mut known = authors
             .chain([&self.me])
