@@ -67,6 +67,19 @@ pub fn unfold(comment: &str) -> Option<(String, FoldState)> {
     Some((text.trim_start().to_owned(), state))
 }
 
+/// Whether the marker's `line` ends with the marker, or with the end of a fold. Readers overlook
+/// anything else there.
+pub fn has_nothing_after_marker(line: &str) -> bool {
+    let rest = line
+        .trim_end()
+        .split_once("-->")
+        .map_or("", |(_, rest)| rest);
+    let sum = rest
+        .strip_prefix("</details><!-- sum=")
+        .and_then(|rest| rest.strip_suffix(" -->"));
+    rest.is_empty() || sum.is_some_and(|sum| sum.chars().all(|c| c.is_ascii_alphanumeric()))
+}
+
 /// Returns the two lines, as HTML: where the work stood, then how the notes changed.
 fn outline(checkpoint: &Checkpoint, before: Option<&Checkpoint>, is_automatic: bool) -> String {
     let NoteChanges { added, dropped } = NoteChanges::between(before, checkpoint);

@@ -4,14 +4,14 @@ use super::folded::unfold;
 use super::parse;
 use crate::model::{Checkpoint, Comment, Post, Thread};
 
-/// Reads an issue's comments, oldest first. `is_trusted` sees each one unfolded.
+/// Reads an issue's comments, oldest first. `is_trusted` sees each one as the tracker has it.
 pub fn thread_of(comments: Vec<Comment>, mut is_trusted: impl FnMut(&Comment) -> bool) -> Thread {
     let mut thread = Thread::default();
     for mut comment in comments {
+        let trusted = is_trusted(&comment);
         let unfolded = unfold(&comment.body).map(|(text, _)| text);
         let is_folded = unfolded.is_some();
         comment.body = unfolded.unwrap_or(comment.body);
-        let trusted = is_trusted(&comment);
         thread.push(comment, trusted, |text| parse(text).is_checkpoint());
         thread
             .posts

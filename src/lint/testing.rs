@@ -72,6 +72,7 @@ pub fn thread(comments: &[(&str, String)]) -> Thread {
         created: Timestamp::UNIX_EPOCH,
         url: None,
         is_internal: false,
+        is_edited: false,
     };
     let comments = comments.iter().enumerate().map(comment).collect();
     crate::format::thread_of(comments, |comment| {

@@ -151,6 +151,9 @@ pub struct Comment {
     /// so that nothing can copy it.
     #[serde(skip)]
     pub is_internal: bool,
+    /// Whether a service says that it has changed since it was posted.
+    #[serde(skip)]
+    pub is_edited: bool,
 }
 
 impl Comment {

@@ -400,6 +400,7 @@ mod tests {
             created: Timestamp::UNIX_EPOCH,
             url: None,
             is_internal: false,
+            is_edited: false,
         }
     }
 

@@ -210,6 +210,7 @@ impl FakeServer {
             created: self.stamp(),
             url: None,
             is_internal: false,
+            is_edited: false,
         };
         let unfolded = &mut self.audit.unfolded;
         unfolded.insert(comment.id.clone(), body.to_owned());

@@ -254,6 +254,11 @@ pub fn body<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<String, 
     nullable(field).map(|text: String| unify_line_ends(&text).into_owned())
 }
 
+/// Whether a comment has changed since it was posted. Posting may set the two times a moment apart.
+pub fn was_edited(created: Timestamp, updated: Option<Timestamp>) -> bool {
+    updated.is_some_and(|updated| updated.duration_since(created).as_secs() >= 1)
+}
+
 /// An issue or a pull request, of which only the number matters.
 #[derive(Deserialize)]
 pub struct Numbered {

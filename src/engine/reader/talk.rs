@@ -63,6 +63,8 @@ impl Reader<'_> {
         for comment in &mut comments {
             self.redactor.mask_all(&mut comment.body);
             comment.body = ticket::own_words(&comment.body);
+            // The bookmark does not store this, and is written whenever it differs from a read.
+            comment.is_edited = false;
         }
         comments.retain(|comment| !comment.body.trim().is_empty());
         comments

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::{IssueView, Reader};
 use crate::error::Result;
-use crate::format::folded::{FoldState, unfold};
+use crate::format::folded::{FoldState, has_nothing_after_marker, unfold};
 use crate::format::{body, event_comment, thread_of};
 use crate::model::{Account, Comment, Event, Issue, Marker, Notice, Standing, Thread};
 
@@ -37,6 +37,8 @@ impl Reader<'_> {
         }
 
         // The markers that strangers have posted. A bot's comment with one of them is an echo.
+        // An edited comment proves nothing: its author could copy a real marker into it afterwards,
+        // and so void the bot's checkpoint.
         let mut forged = Vec::new();
         let thread = thread_of(comments, |comment| {
             match comment
@@ -48,7 +50,7 @@ impl Reader<'_> {
                     .is_some_and(|marker| !forged.iter().any(|other| marker.is_repeat_of(other))),
                 Some(_) => true,
                 None => {
-                    forged.extend(Marker::of(&comment.body));
+                    forged.extend(Marker::of(&comment.body).filter(|_| !comment.is_edited));
                     false
                 }
             }
@@ -106,7 +108,11 @@ impl Reader<'_> {
 
 /// Returns the marker of a comment that starts and ends as ours do. A quotation of one does not.
 fn marker_if_wholly_ours(comment: &str) -> Option<Marker> {
-    let (marker, before, after) = Marker::split(comment)?;
+    if !has_nothing_after_marker(comment.trim_end().lines().next_back()?) {
+        return None;
+    }
+    let unfolded = unfold(comment).map(|(text, _)| text);
+    let (marker, before, after) = Marker::split(unfolded.as_deref().unwrap_or(comment))?;
     let starts_as_ours = match &marker.event {
         Event::Checkpoint | Event::Complete => before.trim_start().starts_with("RESUME:"),
         Event::Continue(next) => event_comment(&marker, &format!("#{next}")).starts_with(before),

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use crate::model::{Account, CommentId, Remote};
 use crate::tracker;
-use crate::tracker::rest::{ProjectState, User, address, body, nullable};
+use crate::tracker::rest::{ProjectState, User, address, body, nullable, was_edited};
 use crate::tracker::{ProjectInfo, Visibility};
 
 #[derive(Deserialize)]
@@ -115,6 +115,7 @@ pub struct Comment {
     #[serde(default, deserialize_with = "body")]
     body: String,
     created_at: Timestamp,
+    updated_at: Option<Timestamp>,
     html_url: Option<String>,
 }
 
@@ -127,6 +128,7 @@ impl From<Comment> for tracker::Comment {
             created: wire.created_at,
             url: wire.html_url,
             is_internal: false,
+            is_edited: was_edited(wire.created_at, wire.updated_at),
         }
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::model::{Account, CommentId, Remote};
 use crate::tracker;
 use crate::tracker::Visibility;
-use crate::tracker::rest::{ProjectState, User, address, body, nullable};
+use crate::tracker::rest::{ProjectState, User, address, body, nullable, was_edited};
 
 #[derive(Deserialize)]
 pub struct Project {
@@ -123,6 +123,7 @@ pub struct Note {
     #[serde(default, deserialize_with = "body")]
     body: String,
     created_at: Timestamp,
+    updated_at: Option<Timestamp>,
     /// Whether GitLab wrote it, to record an event.
     #[serde(default, deserialize_with = "nullable")]
     pub system: bool,
@@ -160,6 +161,7 @@ impl Note {
             created: self.created_at,
             url: Some(format!("{issue_page}#note_{}", self.id)),
             is_internal,
+            is_edited: was_edited(self.created_at, self.updated_at),
         }
     }
 }

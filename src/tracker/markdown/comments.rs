@@ -68,6 +68,7 @@ impl CommentFile {
             url: Some(folder.join(&self.name).display().to_string()),
             id: CommentId(self.name),
             is_internal: false,
+            is_edited: false,
         }
     }
 }
