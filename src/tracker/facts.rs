@@ -16,6 +16,8 @@ pub struct Traits {
     pub is_shared: bool,
     /// Whether a comment can lose its end, as a file can.
     pub can_cut_short: bool,
+    /// Whether it can hide an issue from some of the project's readers.
+    pub can_hide_issues: bool,
 }
 
 impl Traits {
@@ -28,6 +30,7 @@ impl Traits {
             uses_keys: false,
             is_shared: true,
             can_cut_short: false,
+            can_hide_issues: false,
         }
     }
 }

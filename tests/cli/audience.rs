@@ -1,5 +1,6 @@
 //! Text that a service hides from some readers is never copied to where they can read it.
 
+use rstest::rstest;
 use serde_json::json;
 use test_forge::{OWNER, Project, READER, TEAMMATE, Visibility};
 
@@ -132,6 +133,24 @@ fn a_new_issue_that_inherits_confidential_notes_is_confidential() {
     let saved = rig.repo.save(&["--new", "c"]);
 
     assert!(rig.has_comment(&saved, HIDDEN) && rig.has_comment(&saved, "second"));
+    assert_still_hidden(&project);
+}
+
+#[rstest]
+fn an_issue_that_is_hidden_after_it_refused_a_save_is_not_copied_to_an_ordinary_one(
+    #[values(&[][..], &["--offline"])] flags: &[&str],
+) {
+    let rig = Rig::new(GitLab);
+    let project = rig.forge().project();
+    rig.repo.save(&["a", "--context", HIDDEN]);
+    project.close(1);
+    rig.repo.run(&["save", "b"]).exits(3);
+    project.make_confidential(1);
+
+    rig.repo.save(&[flags, &["--new", "c"]].concat());
+    rig.repo.run(&["sync"]).ok();
+
+    assert!(project.comments(2)[0].body.contains(HIDDEN));
     assert_still_hidden(&project);
 }
 

@@ -180,11 +180,15 @@ impl Outbox<'_> {
         entry.is_finishing = later_requests
             .iter()
             .any(|next| next.event == Event::Complete);
+        let has_later_request = !later_requests.is_empty();
         let mut later_requests = later_requests.iter();
         // Asked anew each time, because a try may reveal that the entry's issue is confidential.
         let mut next_for =
             |entry: &Entry| later_requests.find(|next| self.addresser.may_follow(entry, next));
+        // If the issue cannot be asked, the entry is tried there first, which asks again.
         if entry.is_parked()
+            && has_later_request
+            && self.recheck_confidential(&entry.target).is_ok()
             && let Some(next) = next_for(entry)
         {
             self.addresser.follow(entry, next)?;
@@ -248,6 +252,17 @@ impl Outbox<'_> {
             _ => self.store.dequeue(entry)?,
         }
         Ok(outcome)
+    }
+
+    /// Learns whether `target` has been made confidential since it was last read.
+    fn recheck_confidential(&self, target: &Target) -> Result<()> {
+        match target {
+            Target::Issue(at) if self.trackers.traits(&at.place).can_hide_issues => {
+                let issue = self.trackers.open(&at.place).issue(&at.id)?;
+                self.store.set_confidential(at, issue.is_confidential)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Posts `entry`, unless its issue has refused an earlier entry in this pass. It then gets the

@@ -136,7 +136,10 @@ impl Rest for GitLab {
 
 impl Tracker for GitLab {
     fn traits(&self) -> Traits {
-        Traits::server(Some(5000), 8)
+        Traits {
+            can_hide_issues: true,
+            ..Traits::server(Some(5000), 8)
+        }
     }
 
     fn me(&self) -> Result<Option<Account>> {

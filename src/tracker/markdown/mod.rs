@@ -162,6 +162,7 @@ impl Tracker for Markdown {
     fn traits(&self) -> Traits {
         Traits {
             comment_cap: None,
+            can_hide_issues: false,
             parallel: 1,
             is_remote: false,
             uses_keys: true,
