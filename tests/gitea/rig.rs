@@ -120,7 +120,8 @@ pub fn posted(gitea: &Gitea) -> Vec<Posted> {
                 line_after("**Session:** "),
                 line_after("### Next steps\n- "),
             ) {
-                let resume = comment.body.lines().next().unwrap();
+                // A folded checkpoint has its outline above this line.
+                let resume = line_after("RESUME: ").unwrap();
                 let target = resume.rsplit([' ', '/']).next().unwrap();
                 assert_eq!(target, issue.number.to_string(), "{resume}");
                 found.push(Posted {
