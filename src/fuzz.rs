@@ -8,13 +8,15 @@ use std::sync::LazyLock;
 use crate::clients::trace::{Cleaner, Kept, Trace};
 use crate::clients::transcript::read_line;
 use crate::clients::{self, HookReply, Payload};
+use crate::format::input::{FileNotes, every_word, read_markdown};
 use crate::format::state::{State, StateFormat};
-use crate::format::{MAX_COMMENT, Templates, body, parse, parse_notes, plan};
+use crate::format::{MAX_COMMENT, Templates, body, parse, plan};
 use crate::model::{
     Checkpoint, CheckpointId, Delta, Event, Marker, Observation, Section, Service, SessionId,
     Snapshot, apply,
 };
-use crate::redact::Redactor;
+use crate::redact::{MASK, Redactor};
+use crate::text::unify_line_ends;
 use crate::tracker::fuzzed as address;
 
 /// Returns the target of this name.
@@ -41,8 +43,8 @@ fn session() -> SessionId {
     SessionId::parse("fuzz").expect("it is one line")
 }
 
-fn saved(before: Option<&Checkpoint>, delta: &Delta) -> Checkpoint {
-    let seen = Observation {
+fn seen() -> Observation {
+    Observation {
         session: session(),
         time: jiff::Timestamp::UNIX_EPOCH.into(),
         git: Snapshot::default(),
@@ -50,8 +52,16 @@ fn saved(before: Option<&Checkpoint>, delta: &Delta) -> Checkpoint {
         own_paths: Vec::new(),
         files: Vec::new(),
         shares_trace: false,
-    };
-    apply(before, &[], delta, &seen).checkpoint
+    }
+}
+
+fn saved(before: Option<&Checkpoint>, delta: &Delta) -> Checkpoint {
+    apply(before, &[], delta, &seen()).checkpoint
+}
+
+fn check_every_word(input: &str, reading: &FileNotes) {
+    let lost = every_word::lost(input, reading, &seen());
+    assert!(lost.is_empty(), "{lost:?} of {input:?} in {reading:?}");
 }
 
 /// Posts `checkpoint` and checks that its notes and its marker come back.
@@ -93,7 +103,10 @@ fn notes(text: &str) {
             .for_each(|item| flags.push(section, item));
     }
     round_trip(&saved(None, &flags));
-    round_trip(&saved(None, &parse_notes(text)));
+    let text = &every_word::numbered(&unify_line_ends(text));
+    let reading = read_markdown(text, "input");
+    round_trip(&saved(None, &reading.delta));
+    check_every_word(text, &reading);
     plan::describe("plan.md", text);
 }
 
@@ -170,13 +183,22 @@ fn transcript(input: &[u8]) {
 
 /// Whatever can be read can be exported, and the export can be read.
 fn state(text: &str) {
+    let text = &every_word::numbered(&unify_line_ends(text));
     StateFormat::of_input(Path::new("-"), text);
     for format in [StateFormat::Yaml, StateFormat::Json] {
-        let Ok((delta, _)) = format.read(text, "input") else {
+        let Ok(reading) = format.read(text, "input") else {
             continue;
         };
+        // Comments, directives, tags and what `<<` overrides are not notes. A file with no notes is refused,
+        // and a secret is masked.
+        if !text.contains(['#', '/', '%', '!', '<'])
+            && !reading.delta.is_empty()
+            && !format!("{reading:?}").contains(MASK)
+        {
+            check_every_word(text, &reading);
+        }
         let exported = format.write(&State {
-            checkpoint: &saved(None, &delta),
+            checkpoint: &saved(None, &reading.delta),
             task: "",
             project: "",
         });

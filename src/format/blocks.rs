@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Tag};
 
-use super::escape;
+use super::{escape, skeleton};
 use crate::model::{Section, is_drop_heading};
 
 /// The depth of a bold line that stands for a heading: below every real one.
-const BOLD: u8 = 7;
+pub const BOLD: u8 = 7;
 
 /// A top-level block, or one item of a top-level list.
 pub struct MarkdownBlock {
@@ -31,7 +31,8 @@ pub enum BlockKind {
 pub fn blocks(text: &str) -> Vec<MarkdownBlock> {
     let mut blocks: Vec<MarkdownBlock> = Vec::new();
     let mut depth = 0_usize;
-    for (event, range) in escape::parser(text).into_offset_iter() {
+    let skeleton = skeleton::of(text);
+    for (event, range) in escape::parser(&skeleton).into_offset_iter() {
         let kind = match (&event, depth) {
             // The items of a top-level list are blocks in their own right.
             (Event::Start(Tag::List(_)) | Event::End(_), 0) => continue,
@@ -53,7 +54,11 @@ pub fn blocks(text: &str) -> Vec<MarkdownBlock> {
         };
         match (kind, blocks.last_mut().map(|block| &mut block.kind), &event) {
             (Some(kind), ..) => push_block(&mut blocks, text, MarkdownBlock { kind, range }),
-            (None, Some(BlockKind::Code(content)), Event::Text(code)) => content.push_str(code),
+            (None, Some(BlockKind::Code(content)), Event::Text(code)) => {
+                // The parser makes up some text, such as the spaces for part of a tab.
+                let is_copied = code.len() == range.len();
+                content.push_str(if is_copied { &text[range] } else { code });
+            }
             (None, _, Event::End(_)) => {}
             (None, Some(BlockKind::Heading(_, inner)), _) if inner.end == 0 => *inner = range,
             (None, Some(BlockKind::Heading(_, inner)), _) => inner.end = inner.end.max(range.end),

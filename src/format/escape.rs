@@ -9,6 +9,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::{MAX_COMMENT, skeleton};
+
 const OPEN: &str = "`` ";
 const CLOSE: &str = " ``";
 const WORD_JOINER: char = '\u{2060}';
@@ -20,6 +22,12 @@ pub(super) fn parser(markdown: &str) -> Parser<'_> {
 
 /// Writes `text` as one list item.
 pub fn item(text: &str) -> String {
+    if is_only_words(text) {
+        return bullet(text);
+    }
+    if is_for_journal(text) {
+        return bullet(&fenced(text));
+    }
     let wrapped = wrap_live_words(text);
     // The item's end would close an open fence, but not for a reader that goes line by line.
     let fences_close = !(text.contains("```") || text.contains("~~~")) || is_inert(&wrapped);
@@ -31,6 +39,20 @@ pub fn item(text: &str) -> String {
     } else {
         bullet(&fenced(text))
     }
+}
+
+/// Whether `text` is a line with no character that markdown or a tracker acts on.
+fn is_only_words(text: &str) -> bool {
+    text.starts_with(char::is_alphabetic)
+        && !text.ends_with(' ')
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || " ,.:;'".contains(c))
+}
+
+/// Only the journal gets a text that no comment could hold. Checking it would take a lot of memory.
+fn is_for_journal(text: &str) -> bool {
+    text.len() > MAX_COMMENT
 }
 
 /// Returns the text of a list item, given its source from the bullet on.
@@ -126,7 +148,11 @@ pub fn read_line(source: &str) -> String {
 /// Writes a person's markdown as it is if that is inert, and else as one fenced item.
 pub fn block(markdown: &str) -> String {
     let splits = markdown.lines().any(super::blocks::is_bold_heading);
-    if !splits && is_inert(markdown) && read_block(markdown) == markdown {
+    if !splits
+        && !is_for_journal(markdown)
+        && is_inert(markdown)
+        && read_block(markdown) == markdown
+    {
         markdown.to_owned()
     } else {
         bullet(&fenced(markdown))
@@ -213,7 +239,7 @@ fn is_live(word: &str) -> bool {
 }
 
 fn code_ranges(markdown: &str) -> Vec<Range<usize>> {
-    if !markdown.contains(['`', '~']) {
+    if markdown.len() > skeleton::LARGE || !markdown.contains(['`', '~']) {
         return Vec::new();
     }
     let code = parser(markdown)
@@ -273,6 +299,8 @@ fn is_inert(markdown: &str) -> bool {
         return false;
     }
     let (mut prose, mut in_code, mut closed) = (String::new(), false, false);
+    // What precedes the last code span has been searched for a URL already.
+    let mut last_code = 0;
     for (event, range) in parser.into_offset_iter() {
         closed = event == Event::Rule;
         match event {
@@ -282,7 +310,13 @@ fn is_inert(markdown: &str) -> bool {
             Event::Start(Tag::CodeBlock(_)) => in_code = true,
             Event::End(TagEnd::CodeBlock) => in_code = false,
             Event::Start(Tag::Link { dest_url, .. }) if refers(&dest_url) => return false,
-            Event::Code(_) if ends_in_url(&probe[..range.start]) => return false,
+            Event::Code(_) => {
+                if ends_in_url(&probe[last_code..range.start]) {
+                    return false;
+                }
+                last_code = range.start;
+                prose.push(' ');
+            }
             Event::Html(_)
             | Event::InlineHtml(_)
             | Event::Start(Tag::Heading { .. } | Tag::Image { .. } | Tag::FootnoteDefinition(_)) => {

@@ -31,6 +31,18 @@ pub(super) fn shed(checkpoint: &mut Checkpoint, excess: usize) -> bool {
         || cut_extra(&mut checkpoint.extra, 0, |_| true)
 }
 
+/// Removes what is far too much for a comment, which is known without rendering it.
+pub(super) fn shed_bulk(checkpoint: &mut Checkpoint) {
+    let excess = |checkpoint: &mut Checkpoint| {
+        let size: usize = checkpoint.texts_mut().map(|text| cost(text)).sum();
+        size.checked_sub(2 * MAX_COMMENT + 1)
+    };
+    if excess(checkpoint).is_some() {
+        while excess(checkpoint).is_some_and(|excess| shed(checkpoint, excess + 1)) {}
+        checkpoint.trim_history();
+    }
+}
+
 fn is_vital(section: Section) -> bool {
     matches!(section, Section::Next | Section::Rules)
 }

@@ -7,15 +7,17 @@ pub mod body;
 pub mod escape;
 mod fit;
 pub mod folded;
+pub mod input;
 mod parse;
 pub mod plan;
 mod post;
 pub mod recall;
 mod render;
+mod skeleton;
 pub mod state;
 pub mod ticket;
 
 pub use fit::{MAX_COMMENT, restore};
-pub use parse::{Parsed, parse, parse_notes, read_items};
+pub use parse::{Parsed, parse, read_items};
 pub use post::{checkpoint_of, is_all_automatic, thread_of};
 pub use render::{Templates, event_comment, is_cut_short, resume_command};

@@ -6,11 +6,11 @@
 use super::blocks::{BlockKind, MarkdownBlock, blocks};
 use super::escape;
 use super::folded::unfold;
-use crate::model::{Checkpoint, Delta, Extra, Marker, Section, Time, Totals};
+use crate::model::{Checkpoint, Extra, Marker, Section, Time, Totals};
 use crate::model::{is_drop_heading, plain_words};
 use crate::text::{one_line, unify_line_ends};
 
-const TITLE: &str = "session checkpoint";
+pub(super) const TITLE: &str = "session checkpoint";
 
 /// A comment's content, and the facts about its form that lint asks for.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -61,39 +61,6 @@ pub fn parse(comment: &str) -> Parsed {
         parent = read_run(&mut parsed, &text, run, parent);
     }
     parsed
-}
-
-/// Reads notes written with the comment's headings. What we observe ourselves is left out.
-pub fn parse_notes(markdown: &str) -> Delta {
-    // Markdown does not see a heading if a no-break space follows the `#`, so its whole section
-    // would be misfiled.
-    let respaced = markdown
-        .contains("#\u{a0}")
-        .then(|| crate::text::pasted::respace(markdown));
-    let parsed = parse(respaced.as_deref().unwrap_or(markdown));
-    let mut delta = Delta::of(&parsed.checkpoint);
-    // "Blocked: none" says that the blockers are resolved. Under most headings, an empty list only
-    // means that there is nothing to add.
-    let is_resolved = |section: &Section| {
-        parsed.headings.contains(section) && parsed.checkpoint.items(*section).is_empty()
-    };
-    delta.clear.extend(
-        [Section::Blocked, Section::Questions]
-            .into_iter()
-            .filter(is_resolved),
-    );
-    for extra in std::mem::take(&mut delta.extra) {
-        if is_summary(&extra.heading) && !extra.body.is_empty() && delta.summary.is_none() {
-            delta.summary = Some(extra.body);
-        } else if is_drop_heading(&extra.heading) {
-            read_items(&extra.body)
-                .iter()
-                .for_each(|words| delta.push_drop(words));
-        } else {
-            delta.extra.push(extra);
-        }
-    }
-    delta
 }
 
 /// Reads markdown that has no headings as a list of items.
@@ -156,14 +123,24 @@ fn read_group(
         .iter()
         .for_each(|block| read_block(checkpoint, section, text, block));
     checkpoint.edit(section, |part| {
-        for item in &mut part.items[start..] {
-            let gap = if item.contains('\n') { '\n' } else { ' ' };
-            *item = format!("{}:{gap}{item}", label.trim_end_matches(':'));
-        }
-        if part.items.len() == start {
-            part.items.push(label.to_owned());
-        }
+        let mut items = part.items.split_off(start);
+        lead_with(label, &mut items);
+        part.items.extend(items);
     });
+}
+
+/// Puts a subheading before each of its items. Where the copies would outweigh the text several
+/// times, it is an item of its own instead.
+pub(super) fn lead_with(label: &str, items: &mut Vec<String>) {
+    let text = label.len() + items.iter().map(String::len).sum::<usize>();
+    if items.is_empty() || label.len() * items.len() > 4 * text {
+        items.insert(0, label.to_owned());
+        return;
+    }
+    for item in items {
+        let gap = if item.contains('\n') { '\n' } else { ' ' };
+        *item = format!("{}:{gap}{item}", label.trim_end_matches(':'));
+    }
 }
 
 fn is_summary(heading: &str) -> bool {
@@ -236,12 +213,22 @@ fn read_block(checkpoint: &mut Checkpoint, section: Section, text: &str, block: 
     checkpoint.edit(section, |part| part.items.extend(items));
 }
 
+/// Whether `paragraph` only says that its section is empty.
+pub(super) fn is_placeholder(paragraph: &str) -> bool {
+    let bare = paragraph.trim_matches(['_', '*', '(', ')', '.']);
+    ["none", "n/a", "none yet"]
+        .iter()
+        .any(|word| bare.eq_ignore_ascii_case(word))
+}
+
+/// Whether `paragraph` is one of the remarks that we put under a section.
+pub(super) fn is_remark(paragraph: &str) -> bool {
+    paragraph.starts_with('_') && read_note(&mut Checkpoint::default(), Section::Context, paragraph)
+}
+
 /// Takes in a remark of ours about a section, and says whether `paragraph` was one.
 fn read_note(checkpoint: &mut Checkpoint, section: Section, paragraph: &str) -> bool {
-    let bare = paragraph
-        .trim_matches(['_', '*', '(', ')', '.'])
-        .to_lowercase();
-    if ["none", "n/a", "none yet"].contains(&bare.as_str()) {
+    if is_placeholder(paragraph) {
         return true;
     }
     let Some(note) = paragraph
@@ -321,38 +308,5 @@ mod tests {
         ] {
             assert!(!parse(comment).is_checkpoint(), "{comment}");
         }
-    }
-
-    #[test]
-    fn subheadings_bold_lines_and_brackets_find_their_section() {
-        let notes = parse_notes(
-            "## Next Steps (in order)\n### Backend\n- a\n### Docs\n\n**Done:**\n- b\n## Blocked\nNone\n## Decisions\n## Risks\nc",
-        );
-        assert_eq!(notes.items(Next), ["Backend: a", "Docs"]);
-        assert_eq!(notes.items(Done), ["b"]);
-        assert_eq!(
-            (&notes.clear[..], notes.extra.len()),
-            (&[Section::Blocked][..], 1)
-        );
-    }
-
-    #[test]
-    fn no_text_of_the_notes_is_dropped() {
-        let notes = parse_notes(
-            "Branch: cut from main\n\n## Goal\nShip it\n\n## Key context\n[docs]: https://h.example\n\n\
-             ```\n### Next steps\n```\n\n> quoted\n\n<b>bold</b>\n",
-        );
-        assert_eq!(
-            notes.items(Context),
-            [
-                "Branch: cut from main",
-                "[docs]: https://h.example",
-                "```\n### Next steps\n```",
-                "> quoted",
-                "<b>bold</b>"
-            ]
-        );
-        assert_eq!(notes.summary.as_deref(), Some("Ship it"));
-        assert!(notes.items(Next).is_empty());
     }
 }

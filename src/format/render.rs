@@ -3,7 +3,7 @@
 use handlebars::Handlebars;
 use serde_json::{Value, json};
 
-use super::fit::{MAX_COMMENT, shed};
+use super::fit::{MAX_COMMENT, shed, shed_bulk};
 use super::{escape, folded, parse};
 use crate::model::{Checkpoint, Event, Marker, Section};
 use crate::text::one_line;
@@ -36,6 +36,7 @@ impl Templates {
     /// Renders a comment of at most [`MAX_COMMENT`] bytes. `issue` is what the RESUME line names.
     pub fn comment(&self, checkpoint: &Checkpoint, issue: &str, marker: &Marker) -> Rendered {
         let mut fitted = checkpoint.clone();
+        shed_bulk(&mut fitted);
         let text = loop {
             let text = Self::whole(&fitted, issue, Some(marker));
             let excess = (text.len() + folded::ROOM).saturating_sub(MAX_COMMENT);

@@ -3,7 +3,7 @@
 //! The outbox keeps the [`Delta`], not its result, so that an edit made on the
 //! web in the meantime holds.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -211,12 +211,18 @@ pub fn apply(
 
 /// A person's own section is replaced whole. If it binds the work, they must hear what that removes.
 fn replaced_constraints(extra: &[Extra], delta: &Delta) -> Vec<String> {
+    let mut given: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for new in delta.extra.iter().filter(|new| new.is_binding()) {
+        given
+            .entry(&new.heading)
+            .or_default()
+            .extend(new.items().map(|(text, _)| text));
+    }
     let mut removed = Vec::new();
-    for old in extra.iter().filter(|old| old.is_binding()) {
-        if let Some(new) = delta.extra.iter().find(|new| new.heading == old.heading) {
-            let kept: HashSet<_> = new.items().map(|(text, _)| text).collect();
+    for old in extra {
+        if let Some(kept) = given.get(old.heading.as_str()) {
             let gone = old.items().filter(|(text, _)| !kept.contains(text));
-            removed.extend(gone.map(|(text, _)| format!("{}: {text}", old.heading)));
+            removed.extend(gone.map(|(text, _)| format!("{}: {text}", clip(&old.heading, 60))));
         }
     }
     removed
@@ -308,29 +314,59 @@ fn merge(section: Section, part: &mut Part, given: &[String], written: Option<Ti
     }
 }
 
+/// The items given for a key together replace those that had it, in the place of the first.
 fn add_by_key(items: &mut Vec<String>, given: &[String]) {
-    let mut places: HashMap<_, _> = items
+    // A bare path says less than an entry that describes it.
+    let described: HashSet<_> = items
         .iter()
-        .map(|item| key_of(item).to_owned())
-        .zip(0..)
+        .chain(given)
+        .filter(|item| key_of(item) != *item)
+        .map(|item| key_of(item))
         .collect();
-    for item in given {
-        let key = key_of(item);
-        match places.get(key) {
-            // A bare path says less than the entry that is there.
-            Some(_) if key == item => {}
-            Some(&place) => items[place] = progress::carry_cycle(Some(&items[place]), item),
-            None => {
-                places.insert(key.to_owned(), items.len());
-                items.push(progress::carry_cycle(None, item));
-            }
+    let mut seen = HashSet::new();
+    let wanted: Vec<_> = given
+        .iter()
+        .filter(|item| !described.contains(item.as_str()) && seen.insert(*item))
+        .collect();
+    let mut by_key: HashMap<&str, Vec<&String>> = HashMap::new();
+    for item in &wanted {
+        by_key.entry(key_of(item)).or_default().push(item);
+    }
+    // The first item with a key takes all the new ones, which leaves none for later ones.
+    let mut merged = Vec::new();
+    for item in items.iter() {
+        match by_key.get_mut(key_of(item)) {
+            Some(new) => merged.extend(
+                new.drain(..)
+                    .map(|new| progress::carry_cycle(Some(item), new)),
+            ),
+            None => merged.push(item.clone()),
         }
     }
+    for item in wanted {
+        let new = by_key.remove(key_of(item)).unwrap_or_default();
+        merged.extend(new.into_iter().map(|new| progress::carry_cycle(None, new)));
+    }
+    *items = merged;
 }
 
-/// Returns an item's key: `path`, for `path (created): summary`.
+/// Returns an item's key: `path`, for `path (created): summary`. In `Modified: a.rs`, what precedes
+/// the colon is no path, so the whole item is its key.
 fn key_of(item: &str) -> &str {
-    let key = item.split_once(": ").map_or(item, |(key, _)| key);
+    const VERBS: [&str; 10] = [
+        "added", "changed", "created", "deleted", "done", "edited", "modified", "new", "removed",
+        "updated",
+    ];
+    let is_verb = |key: &str| {
+        VERBS
+            .iter()
+            .any(|verb| key.trim_matches('*').eq_ignore_ascii_case(verb))
+    };
+    let key = item
+        .split_once(": ")
+        .map(|(key, _)| key)
+        .filter(|key| !is_verb(key))
+        .unwrap_or(item);
     let actions = [" (created)", " (edited)", " (deleted)"];
     actions
         .iter()
@@ -343,16 +379,19 @@ fn merge_extra(extra: &mut Vec<Extra>, delta: &Delta) {
         extra.clear();
     }
     // One input may use a heading twice; each use replaces the next old one.
-    let mut given = delta.extra.iter().map(Some).collect::<Vec<_>>();
-    for old in extra.iter_mut() {
-        let same = given
-            .iter_mut()
-            .find_map(|new| new.take_if(|new| new.heading == old.heading));
-        if let Some(new) = same {
-            old.clone_from(new);
+    let mut places: HashMap<String, VecDeque<usize>> = HashMap::new();
+    for (place, old) in extra.iter().enumerate() {
+        places
+            .entry(old.heading.clone())
+            .or_default()
+            .push_back(place);
+    }
+    for new in &delta.extra {
+        match places.get_mut(&new.heading).and_then(VecDeque::pop_front) {
+            Some(place) => extra[place].clone_from(new),
+            None => extra.push(new.clone()),
         }
     }
-    extra.extend(given.into_iter().flatten().cloned());
 }
 
 fn same_content(a: &Checkpoint, b: &Checkpoint, own_paths: &[String]) -> bool {

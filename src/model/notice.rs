@@ -19,8 +19,10 @@ pub enum Notice {
     OverriddenDestination,
     /// A template could not be used, so the built-in one was.
     BrokenTemplate(String),
-    /// Part of a file of notes was not understood.
-    IgnoredInput(String),
+    /// What was done with a doubtful part of a file of notes.
+    DoubtfulInput(String),
+    /// A file of notes gave no next steps, and there are earlier ones.
+    OldStepsStay,
     /// The installer left a client's file as it is, or the client will not read it.
     ClientFile(String),
 
@@ -29,6 +31,8 @@ pub enum Notice {
         file: PathBuf,
         set_aside: Option<PathBuf>,
     },
+    /// Saves that waited in this folder of the work tree were removed with it.
+    QueueRemoved(PathBuf),
     /// A file of the local tracker could not be used.
     SkippedFile(String),
     /// A chore that the command does on the side has failed.
@@ -165,10 +169,20 @@ impl fmt::Display for Notice {
                  destination; unset it",
             ),
             Self::BrokenTemplate(text)
-            | Self::IgnoredInput(text)
+            | Self::DoubtfulInput(text)
             | Self::ClientFile(text)
             | Self::SkippedFile(text)
             | Self::Advice(text) => f.write_str(text),
+            Self::QueueRemoved(folder) => write!(
+                f,
+                "saves made in a sandbox were waiting in {}, and it was removed, perhaps by \
+                 `git clean`; they are lost, so save those notes again",
+                folder.display()
+            ),
+            Self::OldStepsStay => f.write_str(
+                "the notes give no next steps, so the earlier ones stay; give new ones under \
+                 `## Next steps` or with `--next`, or use `--clear next`",
+            ),
             Self::DamagedFile { file, set_aside } => match set_aside {
                 Some(aside) => write!(
                     f,

@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::Project;
 use crate::error::{Error, Kind, Result};
+use crate::format::input::{FileNotes, read_markdown};
 use crate::format::state::StateFormat;
-use crate::format::{body, parse_notes, plan};
+use crate::format::{body, plan};
 use crate::model::{Delta, Notice, Section, plain_words, progress};
 use crate::text::MAX_INPUT;
 
 /// Each is compared with every note.
 const MAX_DROPS: usize = 100;
+/// Each line or entry may be a note, which takes about 600 bytes of memory on its way.
+const MAX_ENTRIES: usize = 400_000;
 /// The lines of progress, by the names of their flags.
 const PROGRESS_FLAGS: [(&str, &str); 4] = [
     ("current", progress::CURRENT),
@@ -45,9 +48,43 @@ pub struct TextFile {
     pub text: String,
 }
 
+impl TextFile {
+    /// Returns what messages call it.
+    fn name(&self) -> String {
+        if self.is_stdin() {
+            "stdin".to_owned()
+        } else {
+            self.path.display().to_string()
+        }
+    }
+
+    fn is_stdin(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let (ends, what): (&[u8], _) = match StateFormat::of_input(&self.path, &self.text) {
+            Some(_) => (b"\n,", "lines and commas"),
+            None => (b"\n", "lines"),
+        };
+        if self.text.bytes().filter(|byte| ends.contains(byte)).count() > MAX_ENTRIES {
+            return Err(Error::new(
+                Kind::Usage,
+                format!("{} has over 400,000 {what}", self.name()),
+                "save a summary, and point to the file with `--read PATH`",
+            ));
+        }
+        Ok(())
+    }
+}
+
 impl Notes {
     /// Returns the delta, and how many secrets were masked already. It is not redacted yet.
     pub(super) fn delta(&self, project: &Project) -> Result<(Delta, usize)> {
+        self.from
+            .iter()
+            .chain(&self.plan)
+            .try_for_each(TextFile::check_size)?;
         let mut delta = Delta {
             title: self.title.clone(),
             summary: self.summary.clone(),
@@ -59,13 +96,15 @@ impl Notes {
                 _ => delta.push(*section, item),
             }
         }
-        let secrets = self.add_progress(project, &mut delta);
+        let mut secrets = self.add_progress(project, &mut delta);
         for name in &self.clear {
             clear(&mut delta, name)?;
         }
         self.drops.iter().for_each(|words| delta.push_drop(words));
         if let Some(file) = &self.from {
-            delta.extend(read_notes(project, file)?);
+            let (notes, masked) = read_notes(project, file)?;
+            delta.extend(notes);
+            secrets += masked;
         }
         if delta.drops.len() > MAX_DROPS {
             return Err(Error::new(
@@ -91,6 +130,13 @@ impl Notes {
             ));
         }
         Ok((delta, secrets))
+    }
+
+    /// Whether the user may think that `delta` has next steps, though it has none. Notes on stdin
+    /// under our own headings leave a section out on purpose.
+    pub(super) fn seem_to_lack_steps(&self, delta: &Delta) -> bool {
+        let may_hide_steps = |file: &TextFile| !file.is_stdin() || !delta.extra.is_empty();
+        delta.items(Section::Next).is_empty() && self.from.as_ref().is_some_and(may_hide_steps)
     }
 
     /// Returns how many secrets the plan held.
@@ -162,32 +208,25 @@ fn from_root(project: &Project, item: &str) -> String {
     }
 }
 
-fn read_notes(project: &Project, TextFile { path, text }: &TextFile) -> Result<Delta> {
-    let name = if path == Path::new("-") {
-        "stdin".to_owned()
-    } else {
-        path.display().to_string()
-    };
+/// Returns the notes, and how many secrets were masked already.
+fn read_notes(project: &Project, file: &TextFile) -> Result<(Delta, usize)> {
+    let mut secrets = 0;
+    let (TextFile { path, text }, name) = (file, file.name());
     let format = StateFormat::of_input(path, text);
-    let (mut delta, ignored) = match format {
+    let FileNotes { delta, warnings } = match format {
         Some(format) => format.read(text, &name)?,
-        None => (parse_notes(text), Vec::new()),
+        None => {
+            // It is about to be cut at its headings, which can part a secret from its name.
+            let masked = project.redactor().mask(text);
+            secrets = masked.secrets;
+            read_markdown(&masked.text, &name)
+        }
     };
+    // A warning quotes the file.
+    let masked = |warning: &String| project.redactor().mask(warning).text.into_owned();
     project
         .notices
-        .extend(ignored.into_iter().map(Notice::IgnoredInput));
-    // People fill in a template's empty section. That must not become a rule, nor drop a note.
-    let says_something = |item: &String| {
-        !matches!(
-            plain_words(item).as_str(),
-            "" | "none" | "nothing" | "n a" | "none yet" | "nothing yet"
-        )
-    };
-    delta.drops.retain(says_something);
-    delta.sections.retain(|&section, items| {
-        items.retain(|item| section != Section::Rules || says_something(item));
-        !items.is_empty()
-    });
+        .extend(warnings.iter().map(masked).map(Notice::DoubtfulInput));
     if delta.is_empty() {
         let hint = match format {
             Some(_) => "list them under keys such as `progress.next`",
@@ -199,5 +238,6 @@ fn read_notes(project: &Project, TextFile { path, text }: &TextFile) -> Result<D
             hint,
         ));
     }
-    Ok(delta)
+
+    Ok((delta, secrets))
 }

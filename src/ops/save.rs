@@ -127,6 +127,7 @@ fn try_save(
     input: &SaveInput,
 ) -> std::result::Result<SaveReport, FailedSave> {
     let services = project.services();
+    let lacks_steps = input.notes.seem_to_lack_steps(&delta) && !input.completes;
     let (request, more_secrets) = request(project, services.as_ref().ok(), session, delta, input)?;
     let unstaged = |error| FailedSave {
         error,
@@ -141,6 +142,10 @@ fn try_save(
         (project.waiting(|| outbox.finish(staged))?, Ok(None))
     };
     advise(&services, &saved, secrets + more_secrets, input);
+    let has_old_steps = |recalled: &Recalled| !recalled.checkpoint.items(Section::Next).is_empty();
+    if lacks_steps && saved.recalled.as_ref().is_some_and(has_old_steps) {
+        project.notices.push(Notice::OldStepsStay);
+    }
     project
         .notices
         .extend(news::at_save(&project.store, session, &saved));

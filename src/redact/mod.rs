@@ -36,6 +36,13 @@ pub use redacted::{Redacted, Texts};
 /// The text that replaces a secret. A bare word means nothing to markdown, YAML or a shell.
 pub const MASK: &str = "REDACTED";
 
+/// Whether a key of structured data promises secrets, whatever their shape: `password`, `api_keys`.
+pub fn names_secrets(key: &str) -> bool {
+    let is_sure =
+        |key| name::classify(key).is_some_and(|class| class != name::NameClass::MaybeToken);
+    is_sure(key) || key.strip_suffix('s').is_some_and(is_sure)
+}
+
 /// Masking can expose a boundary that completes another match, so it repeats, this often at most.
 const MAX_PASSES: usize = 8;
 

@@ -2,10 +2,12 @@
 //!
 //! Line numbers stay as they are, so messages still point at the user's lines.
 
+use std::borrow::Cow;
+
 const NO_BREAK_SPACE: char = '\u{a0}';
 
-/// Returns the inside of a YAML or JSON code fence that holds the whole of `text`.
-pub fn unfence(text: &str) -> Option<String> {
+/// Returns the inside of a code fence that holds the whole of `text`, and names one of `languages`.
+pub fn unfence(text: &str, languages: &[&str]) -> Option<String> {
     let (opening, rest) = text.trim().split_once('\n')?;
     let language = opening.strip_prefix("```")?.trim();
     let inside = rest.strip_suffix("\n```")?;
@@ -13,9 +15,22 @@ pub fn unfence(text: &str) -> Option<String> {
         .matches('\n')
         .count()
         + 1;
-    let is_one_fence = !inside.contains("\n```");
-    (matches!(language, "" | "yaml" | "yml" | "json") && is_one_fence)
-        .then(|| "\n".repeat(skipped) + inside)
+    // A chat puts markdown in a fence even if it has fences of its own.
+    let is_one_fence = !inside.contains("\n```") || language.starts_with('m');
+    (languages.contains(&language) && is_one_fence).then(|| "\n".repeat(skipped) + inside)
+}
+
+/// Removes the indent that all lines share.
+pub fn dedent(text: &str) -> Cow<'_, str> {
+    let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let filled = text.lines().filter(|line| !line.trim().is_empty());
+    match filled.map(indent_of).min() {
+        None | Some(0) => Cow::Borrowed(text),
+        Some(indent) => text
+            .split_inclusive('\n')
+            .map(|line| &line[indent.min(indent_of(line))..])
+            .collect(),
+    }
 }
 
 /// Makes a plain space of each no-break one that indents a line, or follows its `#`, `-` or `key:`.
@@ -43,9 +58,15 @@ mod tests {
 
     #[test]
     fn only_a_fence_around_everything_is_removed() {
-        assert_eq!(unfence("\n```yaml\na: b\n```\n").unwrap(), "\n\na: b");
-        assert_eq!(unfence("```\na\n```\ntext\n```\nb\n```"), None);
-        assert_eq!(unfence("```sh\nls\n```"), None);
+        assert_eq!(
+            unfence("\n```yaml\na: b\n```\n", &["", "yaml"]).unwrap(),
+            "\n\na: b"
+        );
+        assert_eq!(
+            unfence("```\na\n```\ntext\n```\nb\n```", &["", "yaml"]),
+            None
+        );
+        assert_eq!(unfence("```sh\nls\n```", &["", "yaml"]), None);
     }
 
     #[test]

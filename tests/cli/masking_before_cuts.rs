@@ -144,7 +144,11 @@ fn an_unknown_key_of_a_state_file_is_masked_first() {
     let rig = Rig::new(GitHub);
     rig.repo.write(
         "state.yaml",
-        format!("progress:\n  next: [a]\n{}: 1\n", straddling(60)),
+        format!(
+            "progress:\n  next: [a]\n{}: 1\n{}: 2\n",
+            straddling(60),
+            straddling(200)
+        ),
     );
     assert_save_leaks_nothing(&rig, &["--from", "state.yaml"]);
 }

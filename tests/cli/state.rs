@@ -109,6 +109,51 @@ fn a_pasted_heading_still_names_its_section() {
 }
 
 #[test]
+fn a_file_with_no_steps_says_that_the_old_ones_stay() {
+    let sandbox = Sandbox::new();
+    sandbox.write("HANDOFF.md", "## Decisions\n- Tabs");
+    let from_file = ["save", "--from", "HANDOFF.md"];
+    sandbox.run(&from_file).ok().never_says("earlier ones stay");
+    sandbox.save(&["An old step"]);
+    sandbox.run(&from_file).ok().says("earlier ones stay");
+    // The skill leaves a section out on purpose.
+    let from_stdin = |notes| sandbox.run_with_stdin(&["save", "--from", "-"], notes).ok();
+    from_stdin("## Decisions\n- Spaces").never_says("earlier ones stay");
+    from_stdin("## Way ahead\n- Ship").says("earlier ones stay");
+}
+
+#[rstest]
+fn a_file_with_too_many_lines_is_refused(#[values("--from", "--plan")] flag: &str) {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.md", "- a\n".repeat(400_001));
+    sandbox
+        .run(&["save", flag, "a.md"])
+        .exits(2)
+        .says("a.md has over 400,000 lines")
+        .says("--read PATH");
+}
+
+#[rstest]
+#[case("a.md", "## Key context\n<api_key>\nXk29fjq8Lmz0PqAAb3\n</api_key>")]
+#[case("a.md", "## Key context\n<api_key>Xk29fjq8Lmz0PqAAb3</api_key>")]
+#[case("a.json", r#"{"failed": "a", "password": "Xk29 horse battery"}"#)]
+#[case(
+    "a.json",
+    r#"{"failed": "a", "env": {"api_keys": ["Xk29"], "tokens": {"github": "Xk29"}}}"#
+)]
+#[case("a.yaml", "failed:\n- {name: a, password: Xk29 horse}")]
+#[case("a.yaml", "failed: a\npassword: #Xk29\napi_key: &Xk29")]
+fn a_secret_stays_with_its_name_while_a_file_is_read(#[case] file: &str, #[case] text: &str) {
+    let sandbox = Sandbox::new();
+    sandbox.write(file, text);
+    sandbox
+        .run(&["save", "--from", file])
+        .ok()
+        .never_says("Xk29");
+    sandbox.run(&["recall", "--full"]).ok().never_says("Xk29");
+}
+
+#[test]
 fn a_hooks_save_exports_too() {
     let sandbox = Sandbox::new();
     sandbox.save(&["step"]);

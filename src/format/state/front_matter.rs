@@ -5,14 +5,18 @@
 
 use serde::Serialize;
 
-use super::emit;
-use super::tree::{self, Node, Value};
+use super::tree::{Node, NodeResult, Value};
+use super::{emit, yaml};
+use crate::format::input::Filing;
 
 const FENCE: &str = "---\n";
 
 /// Returns the front matter of `markdown`, which may be empty, and the text after it.
 pub fn split(markdown: &str) -> (&str, &str) {
-    let inside = markdown.strip_prefix(FENCE).unwrap_or_default();
+    let opened = markdown
+        .split_once('\n')
+        .filter(|(first, _)| first.trim_end() == FENCE.trim_end());
+    let inside = opened.map_or("", |(_, inside)| inside);
     let mut length = 0;
     for line in inside.split_inclusive('\n') {
         if line.trim_end() == FENCE.trim_end() {
@@ -21,6 +25,20 @@ pub fn split(markdown: &str) -> (&str, &str) {
         length += line.len();
     }
     ("", markdown)
+}
+
+/// Like [`split`], for a person's markdown, where two `---` may be rules with prose between them.
+pub fn split_fields(markdown: &str) -> Option<(&str, &str)> {
+    let (front, rest) = split(markdown);
+    let first = front
+        .lines()
+        .find(|line| !line.trim().is_empty() && !line.starts_with("# "))?;
+    let (key, _) = first.split_once(':')?;
+    let is_key = key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    let has_box = [" [ ]", " [x]", " [X]", " [~]", " [-]"]
+        .iter()
+        .any(|mark| front.contains(mark));
+    (is_key && !has_box && !front.contains("\n## ")).then_some((front, rest))
 }
 
 /// Returns front matter with its fences. `kept` is whole lines, which follow `fields`.
@@ -42,7 +60,7 @@ pub fn entries(front: &str) -> Vec<String> {
 
 /// Reads what follows a key's colon as one string.
 pub fn text(value: &str) -> String {
-    let parsed = tree::from_yaml(value).ok().and_then(text_of);
+    let parsed = parse(value).ok().and_then(text_of);
     // JSON may escape a character as a surrogate pair, which the YAML parser refuses.
     parsed
         .or_else(|| serde_json::from_str(value).ok())
@@ -60,7 +78,7 @@ pub fn sentence(value: &str) -> String {
 
 /// Reads a YAML list of strings, or else items that commas or lines separate.
 pub fn list(value: &str) -> Vec<String> {
-    if let Ok(node) = tree::from_yaml(value)
+    if let Ok(node) = parse(value)
         && let Value::List(items) = node.value
         && let Some(texts) = items.into_iter().map(text_of).collect()
     {
@@ -71,6 +89,10 @@ pub fn list(value: &str) -> Vec<String> {
         .map(|item| sentence(item.trim().trim_start_matches("- ")))
         .filter(|item| !item.is_empty())
         .collect()
+}
+
+fn parse(value: &str) -> NodeResult {
+    yaml::parse(value, &mut Filing::default())
 }
 
 fn text_of(node: Node) -> Option<String> {

@@ -5,20 +5,28 @@
 
 mod emit;
 pub mod front_matter;
+mod json;
 mod read;
+mod record;
 mod schema;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod write;
+mod yaml;
+mod yaml_gaps;
 
 use std::path::Path;
 
 use crate::error::{Error, Kind, Result};
-use crate::model::{Delta, Section};
+use crate::format::input::{FileNotes, Filing};
+use crate::model::Section;
 use crate::text::pasted;
 
 pub use write::State;
+
+/// What a code fence around state may call it.
+const LANGUAGES: [&str; 4] = ["", "yaml", "yml", "json"];
 
 /// The syntax of a state file. Where it is optional, `None` is markdown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -46,7 +54,7 @@ impl StateFormat {
     }
 
     fn of_text(text: &str) -> Option<Self> {
-        let inside = pasted::unfence(text);
+        let inside = pasted::unfence(text, &LANGUAGES);
         let text = inside.as_deref().unwrap_or(text);
         if let Some(rest) = text.trim_start().strip_prefix('{') {
             return rest
@@ -67,27 +75,28 @@ impl StateFormat {
         (known && !text.lines().any(is_heading)).then_some(Self::Yaml)
     }
 
-    /// Reads state into notes. `name` is for messages; warnings come second.
-    pub fn read(self, text: &str, name: &str) -> Result<(Delta, Vec<String>)> {
-        let inside = pasted::unfence(text);
+    /// Reads state into notes. `name` is what messages call the input.
+    pub fn read(self, text: &str, name: &str) -> Result<FileNotes> {
+        let inside = pasted::unfence(text, &LANGUAGES);
         let text = inside.as_deref().unwrap_or(text);
-        let attempt = |text: &str| match self {
-            Self::Yaml => read::notes(&tree::from_yaml(text)?),
-            Self::Json => read::notes(&tree::from_json(text)?),
+        let attempt = |text: &str| {
+            let mut filing = Filing::default();
+            let root = match self {
+                Self::Yaml => yaml::parse(text, &mut filing)?,
+                Self::Json => json::parse(text)?,
+            };
+            read::notes(&root, filing)
         };
         // A no-break space may be meant, so it is replaced only if the file reads badly with it.
-        let outcome = match attempt(text) {
-            Ok((delta, warnings)) if warnings.is_empty() => Ok((delta, warnings)),
-            _ => attempt(&pasted::respace(text)),
-        };
-        let locate = |line, message| format!("{name}, line {line}: {message}");
-        let (delta, warnings) = outcome.map_err(|fault| {
-            Error::new(Kind::Usage, locate(fault.line, fault.message), fault.hint)
+        let mut outcome = attempt(text);
+        if text.contains('\u{a0}') && !outcome.as_ref().is_ok_and(|filing| !filing.has_trouble()) {
+            outcome = attempt(&pasted::respace(text));
+        }
+        let filing = outcome.map_err(|fault| {
+            let message = format!("{name}, line {}: {}", fault.line, fault.message);
+            Error::new(Kind::Usage, message, fault.hint)
         })?;
-        let warnings = warnings
-            .into_iter()
-            .map(|(line, message)| locate(line, message));
-        Ok((delta, warnings.collect()))
+        Ok(filing.finish(name))
     }
 
     pub fn write(self, state: &State) -> String {

@@ -1,263 +1,301 @@
 //! Turns a parsed state file into notes.
+//!
+//! A key is one of ours, or another tool's name for a section, or unknown. An unknown one is kept
+//! as text, so no value is lost.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use super::schema::ListKey;
+use super::Fault;
+use super::record::{self, Pair, paragraph};
+use super::schema::{self, find};
 use super::tree::{Node, Value};
-use super::{Fault, schema};
+use crate::format::input::{Doubt, Filing, NameMatch, Topic, quoted};
 use crate::format::read_items;
-use crate::model::{Delta, Extra, Section, progress};
-use crate::text::{clip_words, one_line, unify_line_ends};
+use crate::model::{Section, progress};
+use crate::redact::names_secrets;
+use crate::text::{one_line, unify_line_ends};
 
-/// A line, and what is doubtful about it.
-type Warning = (usize, String);
+/// The heading under which unknown keys are kept.
+const OTHER_FIELDS: &str = "Other fields";
 
-pub fn notes(root: &Node) -> Result<(Delta, Vec<Warning>), Fault> {
-    let mut reader = StateReader::default();
-    let keys: Vec<_> = schema::top_level().collect();
-    let fields = reader.fields(root, &keys, "the file")?;
-    reader.lists(&fields, schema::LISTS)?;
-    if let Some(task) = fields.get(schema::TASK) {
-        reader.delta.summary = Some(clean(&paragraph(task)?)).filter(|task| !task.is_empty());
+/// A longer key is not repeated before each key under it.
+const LONGEST_KEY: usize = 20;
+
+pub fn notes(root: &Node, filing: Filing) -> Result<Filing, Fault> {
+    if !matches!(root.value, Value::Map(_) | Value::Null(_)) {
+        return Err(Fault::new(
+            root.line,
+            "the file must be a mapping, with keys such as `progress`",
+            "put each value under its key",
+        ));
     }
-    if let Some(progress) = fields.get(schema::PROGRESS) {
-        reader.progress(progress)?;
+    let mut reader = StateReader {
+        filing,
+        unknown: Vec::new(),
+    };
+    reader.top_level(root)?;
+    let StateReader {
+        mut filing,
+        unknown,
+    } = reader;
+    // A file with no key that we know was given by mistake, and must not be posted.
+    if !unknown.is_empty() && filing.has_notes() {
+        filing.add_own(OTHER_FIELDS, clean(&unknown.join("\n")));
+        filing.conclude(format!(
+            "unknown keys are saved with their values, under {OTHER_FIELDS}"
+        ));
     }
-    for section in fields
-        .get(schema::SECTIONS)
-        .into_iter()
-        .flat_map(|node| items(node))
-    {
-        reader.extra(section)?;
-    }
-    for node in schema::DROPS
-        .iter()
-        .filter_map(|key| fields.get(key))
-        .flat_map(|node| items(node))
-    {
-        reader.delta.push_drop(&text(node)?);
-    }
-    reader.warnings.sort();
-    Ok((reader.delta, reader.warnings))
+    Ok(filing)
 }
 
-#[derive(Default)]
 struct StateReader {
-    delta: Delta,
-    warnings: Vec<Warning>,
+    filing: Filing,
+    /// A markdown item for each unknown key.
+    unknown: Vec<String>,
 }
-
-type Fields<'a> = HashMap<&'static str, &'a Node>;
 
 impl StateReader {
-    /// Returns a mapping's values by their `known` keys, and warns of the other keys.
-    fn fields<'a>(
-        &mut self,
-        node: &'a Node,
-        known: &[&'static str],
-        what: &str,
-    ) -> Result<Fields<'a>, Fault> {
-        let pairs = match &node.value {
-            Value::Map(pairs) => pairs.as_slice(),
-            Value::Null(_) => &[],
-            Value::Text(_) | Value::List(_) => {
-                let message = format!(
-                    "{what} must be a mapping, with keys such as `{}`",
-                    known[known.len() - 1]
-                );
-                return Err(Fault::new(
-                    node.line,
-                    message,
-                    "put each value under its key",
-                ));
-            }
-        };
-        let (mut fields, mut merged) = (Fields::new(), Vec::new());
-        for (key, value) in pairs {
-            let name = text(key)?;
-            if name == "<<" {
-                merged.extend(items(value));
-            } else if let Some(known) = find(known, &name) {
-                if fields.insert(known, value).is_some() {
-                    let message = format!("`{known}` is given a second time");
-                    return Err(Fault::new(
-                        key.line,
-                        message,
-                        "merge the two, or remove one",
-                    ));
+    fn top_level(&mut self, root: &Node) -> Result<(), Fault> {
+        let keys: Vec<_> = schema::top_level().collect();
+        let (ours, theirs) = split(root, &keys)?;
+        let is_export = ours
+            .iter()
+            .filter(|(key, _)| schema::HEADER.contains(key))
+            .count()
+            == schema::HEADER.len();
+        for (key, node) in ours {
+            match key {
+                schema::TASK => self.summary(key, node),
+                schema::PROGRESS => self.progress(node)?,
+                schema::SECTIONS => node
+                    .items()
+                    .iter()
+                    .try_for_each(|node| self.own_section(node))?,
+                _ if schema::DROPS.contains(&key) => self.list(Topic::Drops, node)?,
+                _ if schema::HEADER.contains(&key) && is_export => {}
+                _ if schema::HEADER.contains(&key) => {
+                    self.filing.warn(Doubt::LeftOut, node.line, || {
+                        let field = quoted(&format!("{key}: {}", node.text()));
+                        format!("{field} is left out, as each save records that for itself")
+                    })
                 }
-            } else {
-                self.warnings.push((key.line, unknown(&name, known)));
+                _ => self.our_list(schema::LISTS, key, node)?,
             }
         }
-        for base in merged {
-            for (key, value) in self.fields(base, known, what)? {
-                fields.entry(key).or_insert(value);
-            }
-        }
-        Ok(fields)
-    }
-
-    fn lists(&mut self, fields: &Fields, lists: &[ListKey]) -> Result<(), Fault> {
-        for list in lists {
-            let Some(node) = fields.get(list.key) else {
-                continue;
-            };
-            // `blocked: []` says that nothing is blocked, and likewise for questions. Any other
-            // empty list must not clear earlier notes.
-            let is_empty = matches!(&node.value, Value::List(items) if items.is_empty());
-            if is_empty && matches!(list.section, Section::Blocked | Section::Questions) {
-                self.delta.clear.push(list.section);
-            }
-            for item in items(node) {
-                self.item(item, list)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn item(&mut self, node: &Node, list: &ListKey) -> Result<(), Fault> {
-        let is_field =
-            |(key, _): &(Node, Node)| text(key).is_ok_and(|key| find(list.fields, &key).is_some());
-        match &node.value {
-            Value::Map(pairs) if pairs.iter().any(is_field) => {
-                let values = self.record(node, list.fields)?;
-                let values: Vec<_> = values.iter().map(String::as_str).collect();
-                self.delta.push(list.section, &schema::join(&values));
-            }
-            _ => self.delta.push(list.section, &text(node)?),
-        }
-        Ok(())
-    }
-
-    /// Returns the text of each of `names`, which is empty where it is not given.
-    fn record(&mut self, node: &Node, names: &[&'static str]) -> Result<Vec<String>, Fault> {
-        let fields = self.fields(node, names, "an entry")?;
-        let value = |name| {
-            fields
-                .get(name)
-                .map_or(Ok(String::new()), |node| paragraph(node))
-        };
-        names.iter().map(value).collect()
+        theirs
+            .iter()
+            .try_for_each(|(key, node)| self.foreign(key, node, &keys))
     }
 
     fn progress(&mut self, node: &Node) -> Result<(), Fault> {
-        let lists = schema::PROGRESS_LISTS.iter().map(|list| list.key);
-        let keys: Vec<_> = lists.chain([schema::CURRENT]).collect();
-        let fields = self.fields(node, &keys, "`progress`")?;
-        if let Some(current) = fields.get(schema::CURRENT) {
-            let current = paragraph(current)?;
-            if !current.is_empty() {
-                self.delta.push(
-                    Section::Progress,
-                    &progress::line(progress::CURRENT, &current),
-                );
+        if !matches!(node.value, Value::Map(_)) {
+            return self.list(Topic::Section(Section::Progress), node);
+        }
+        let keys: Vec<_> = schema::progress_keys().collect();
+        let (mut ours, theirs) = split(node, &keys)?;
+        // An export reads back with this line first in Progress.
+        ours.sort_by_key(|(key, _)| *key != schema::CURRENT);
+        for (key, node) in ours {
+            if key != schema::CURRENT {
+                self.our_list(schema::PROGRESS_LISTS, key, node)?;
+            } else if let Some(step) = Some(paragraph(node)).filter(|step| !step.is_empty()) {
+                let line = progress::line(progress::CURRENT, &step);
+                self.filing.add(Topic::Section(Section::Progress), &line);
             }
         }
-        self.lists(&fields, schema::PROGRESS_LISTS)
+        theirs
+            .iter()
+            .try_for_each(|(key, node)| self.foreign(key, node, &keys))
     }
 
-    fn extra(&mut self, node: &Node) -> Result<(), Fault> {
-        let values = self.record(node, &schema::SECTION_FIELDS)?;
-        let (heading, body) = (one_line(&clean(&values[0])), clean(&values[1]));
-        // The first release wrote rules as a section of a person's own.
-        if Section::named(&heading) == Some(Section::Rules) {
-            read_items(&body)
-                .iter()
-                .for_each(|rule| self.delta.push(Section::Rules, rule));
+    fn our_list(&mut self, lists: &[schema::ListKey], key: &str, node: &Node) -> Result<(), Fault> {
+        let list = lists.iter().find(|list| list.key == key);
+        list.map_or(Ok(()), |list| self.list(Topic::Section(list.section), node))
+    }
+
+    /// Reads a key that is none of `ours`.
+    fn foreign(&mut self, key: &str, node: &Node, ours: &[&str]) -> Result<(), Fault> {
+        match topic_of(key, node) {
+            Some(named) if named.topic == Topic::Summary => self.summary(key, node),
+            Some(named) => self.their_list(key, named, node)?,
+            None => self.unknown_key(key, node, ours)?,
+        }
+        Ok(())
+    }
+
+    fn their_list(&mut self, key: &str, named: NameMatch, node: &Node) -> Result<(), Fault> {
+        if !named.is_exact {
+            self.filing.explain(node.line, key, named.topic);
+        }
+        self.list(named.topic, node)
+    }
+
+    /// A tool may keep its steps one level down, as in `handoff.next_steps`.
+    fn unknown_key(&mut self, key: &str, node: &Node, ours: &[&str]) -> Result<(), Fault> {
+        let steps = |(key, node): &Pair<'_>| // A bare `next` down there may be a package or a page.
+topic_of(key, node).filter(|named| named.topic == Topic::NEXT && key.len() > "next".len());
+        let pairs = record::pairs(node);
+        if key.len() > LONGEST_KEY
+            || names_secrets(key)
+            || !pairs.iter().any(|pair| steps(pair).is_some())
+        {
+            self.keep(key, node, ours);
             return Ok(());
         }
-        if heading.is_empty() || Section::named(&heading).is_some() {
-            let message = "a section needs a heading that is not one of the comment's own";
-            return Err(Fault::new(
-                node.line,
-                message,
-                "rename it, or move its text to the key for that section",
-            ));
+        for pair @ (inner, node) in &pairs {
+            let path = format!("{key}.{inner}");
+            match steps(pair) {
+                Some(named) => self.their_list(
+                    &path,
+                    NameMatch {
+                        is_exact: false,
+                        ..named
+                    },
+                    node,
+                )?,
+                None => self.keep(&path, &record::without_secrets(inner, node), &[]),
+            }
         }
-        self.delta.extra.push(Extra { heading, body });
+        Ok(())
+    }
+
+    fn summary(&mut self, key: &str, node: &Node) {
+        let text = clean(&paragraph(node));
+        // In some tools' files, `task` is the number of a task.
+        let is_number = text.chars().all(|c| c.is_ascii_digit());
+        if !is_number && self.filing.takes(Topic::Summary) {
+            self.filing.add(Topic::Summary, &text);
+        } else if !text.is_empty() {
+            self.unknown.push(bullet(key, &text));
+        }
+    }
+
+    fn list(&mut self, topic: Topic, node: &Node) -> Result<(), Fault> {
+        let fields = match topic {
+            Topic::Section(section) => schema::fields_of(section),
+            _ => &[],
+        };
+        let items = node.items().iter().map(|entry| record::item(entry, fields));
+        let items = items.collect::<Result<Vec<_>, _>>()?;
+        match &node.value {
+            // `blocked: []` and `blocked: none` say that nothing is blocked. `blocked:` says nothing.
+            Value::Text(_) => self.filing.add_all(topic, &items),
+            Value::List(_) if items.is_empty() => self.filing.add_all(topic, &items),
+            _ => {
+                for (entry, item) in node.items().iter().zip(&items) {
+                    let is_done = topic.is_steps() && record::is_finished(entry);
+                    self.filing.add(
+                        if is_done {
+                            Topic::Section(Section::Done)
+                        } else {
+                            topic
+                        },
+                        item,
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, key: &str, node: &Node, ours: &[&str]) {
+        self.filing.warn(Doubt::Unknown, node.line, || {
+            let nearest = nearest(key, ours).map(|key| format!("; the nearest is `{key}`"));
+            format!("unknown key {}{}", quoted(key), nearest.unwrap_or_default())
+        });
+        let value = record::without_secrets(key, node).text();
+        if !value.trim().is_empty() {
+            self.unknown.push(bullet(key, &value));
+        }
+    }
+
+    fn own_section(&mut self, node: &Node) -> Result<(), Fault> {
+        let (values, rest) = record::take(&record::pairs(node), &schema::SECTION_FIELDS);
+        let [heading, body] =
+            [0, 1].map(|field| clean(&values[field].map(paragraph).unwrap_or_default()));
+        for (key, node) in rest {
+            self.keep(&key, node, &schema::SECTION_FIELDS);
+        }
+        match Section::named(&heading) {
+            None if !heading.is_empty() => self.filing.add_own(&one_line(&heading), body),
+            // The first release wrote rules as a section of a person's own.
+            Some(Section::Rules) => self
+                .filing
+                .add_all(Topic::Section(Section::Rules), &read_items(&body)),
+            _ => {
+                return Err(Fault::new(
+                    node.line,
+                    "a section needs a heading that is not one of the comment's own",
+                    "rename it, or move its text to the key for that section",
+                ));
+            }
+        }
         Ok(())
     }
 }
 
-/// Finds a key however it is cased or joined: `openQuestions`, `Open-Questions`.
-fn find(known: &[&'static str], name: &str) -> Option<&'static str> {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars()
-            .filter(|c| !"_- ".contains(*c))
-            .map(|c| c.to_ascii_lowercase())
-    }
-    known
-        .iter()
-        .copied()
-        .find(|key| letters(key).eq(letters(name)))
-}
-
-fn unknown(name: &str, known: &[&str]) -> String {
-    let name = one_line(&clip_words(name, 60));
-    let nested = schema::PROGRESS_LISTS
-        .iter()
-        .map(|list| list.key)
-        .chain([schema::CURRENT]);
-    let elsewhere = nested.filter(|key| !known.contains(key) && name.starts_with(key));
-    let nearest = elsewhere
-        .map(|key| format!("progress.{key}"))
-        .next()
-        .or_else(|| {
-            let distance = |key: &&&str| strsim::damerau_levenshtein(key, &name);
-            known.iter().min_by_key(distance).map(|&key| key.to_owned())
-        });
-    format!(
-        "unknown key `{name}` is left out; the nearest is `{}`",
-        nearest.unwrap_or_default()
-    )
-}
-
-/// One value stands for a list of one.
-fn items(node: &Node) -> &[Node] {
-    match &node.value {
-        Value::List(items) => items,
-        Value::Null(_) => &[],
-        Value::Text(_) | Value::Map(_) => std::slice::from_ref(node),
-    }
-}
-
-/// Reads a value where one text is expected. A list gives a line for each of its items.
-fn paragraph(node: &Node) -> Result<String, Fault> {
-    let lines: Result<Vec<_>, _> = items(node).iter().map(text).collect();
-    Ok(lines?.join("\n").trim().to_owned())
-}
-
-/// Returns an item as its writer saw it: to YAML, `- fix: the parser` is a mapping.
-fn text(node: &Node) -> Result<String, Fault> {
-    let pair = |(key, value): &(Node, Node)| {
-        let rest = match &value.value {
-            Value::List(steps) => {
-                let step = |step| Ok(format!("\n- {}", text(step)?.replace('\n', "\n  ")));
-                steps.iter().map(step).collect::<Result<String, Fault>>()?
-            }
-            Value::Map(_) => format!("\n  {}", text(value)?.replace('\n', "\n  ")),
-            Value::Text(_) | Value::Null(_) => format!(" {}", text(value)?),
-        };
-        Ok(format!("{}:{}", text(key)?, rest.trim_end()))
+/// Returns what another tool's key is about, if its value can be notes. `done: false` and
+/// `pending: 2` are none.
+fn topic_of(key: &str, value: &Node) -> Option<NameMatch> {
+    let is_no_note = |item: &Node| match &item.value {
+        Value::List(_) => true,
+        Value::Text(text) => {
+            !text.contains(char::is_alphabetic)
+                || matches!(&*text.to_lowercase(), "true" | "false" | "yes" | "no")
+        }
+        Value::Map(_) | Value::Null(_) => false,
     };
-    match &node.value {
-        Value::Null(typed) if typed == "~" => Ok(String::new()),
-        Value::Text(typed) | Value::Null(typed) => Ok(typed.clone()),
-        Value::Map(pairs) => Ok(pairs
-            .iter()
-            .map(pair)
-            .collect::<Result<Vec<_>, Fault>>()?
-            .join("\n")),
-        Value::List(_) => Err(Fault::new(
-            node.line,
-            "a list stands where text is expected",
-            "flatten it, or put quotes around text that starts with `[` or `-`",
-        )),
-    }
+    NameMatch::find(key).filter(|_| !value.items().iter().any(is_no_note))
 }
 
-/// An escape can bring in what [`Delta::push`] keeps out of items.
+type OurPair<'a> = (&'static str, &'a Node);
+
+/// Parts a mapping into the keys that are `ours`, and the others.
+fn split<'a>(
+    map: &'a Node,
+    ours: &[&'static str],
+) -> Result<(Vec<OurPair<'a>>, Vec<Pair<'a>>), Fault> {
+    let (mut known, mut others, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for (name, value) in record::pairs(map) {
+        match find(ours, &name) {
+            Some(key) if !seen.insert(key) => {
+                let message = format!("`{key}` is given a second time");
+                return Err(Fault::new(
+                    value.line,
+                    message,
+                    "merge the two, or remove one",
+                ));
+            }
+            Some(key) => known.push((key, value)),
+            None => others.push((name, value)),
+        }
+    }
+    Ok((known, others))
+}
+
+/// Returns the key of ours that `name` may be a slip for.
+fn nearest(name: &str, ours: &[&str]) -> Option<String> {
+    if let Some(key) =
+        schema::progress_keys().find(|key| !ours.contains(key) && name.starts_with(key))
+    {
+        return Some(format!("{}.{key}", schema::PROGRESS));
+    }
+    let is_near = |key: &&&str| {
+        name.len() < 40 && strsim::damerau_levenshtein(key, name) <= 1 + key.len() / 5
+    };
+    ours.iter().find(is_near).map(|&key| key.to_owned())
+}
+
+fn bullet(key: &str, value: &str) -> String {
+    let gap = if value.contains('\n') || value.starts_with("- ") {
+        '\n'
+    } else {
+        ' '
+    };
+    format!("- {}", format!("{key}:{gap}{value}").replace('\n', "\n  "))
+}
+
+/// An escape can bring in what [`Delta::push`](crate::model::Delta::push) keeps out of items.
 fn clean(text: &str) -> String {
     unify_line_ends(text).replace('\0', "\u{fffd}")
 }

@@ -64,6 +64,29 @@ pub fn top_level() -> impl Iterator<Item = &'static str> + Clone {
         .chain(lists)
 }
 
+pub fn progress_keys() -> impl Iterator<Item = &'static str> {
+    PROGRESS_LISTS.iter().map(|list| list.key).chain([CURRENT])
+}
+
+/// Finds a key however it is cased or joined: `openQuestions`, `Open-Questions`.
+pub fn find(known: &[&'static str], name: &str) -> Option<&'static str> {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars()
+            .filter(|c| !"_- ".contains(*c))
+            .map(|c| c.to_ascii_lowercase())
+    }
+    known
+        .iter()
+        .copied()
+        .find(|key| letters(key).eq(letters(name)))
+}
+
+/// Returns the fields of our records in `section`.
+pub fn fields_of(section: Section) -> &'static [&'static str] {
+    let list = LISTS.iter().find(|list| list.section == section);
+    list.map_or(&[], |list| list.fields)
+}
+
 /// Joins a record's values, some of which may be empty, into an item.
 pub fn join(values: &[&str]) -> String {
     let (what, why) = match *values {

@@ -3,12 +3,12 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::Checkpoint;
 use crate::model::Section::{Blocked, Decisions, Done, Files, Next, Progress};
 use crate::model::testing::{any_delta, any_text, applied, delta, observed, saved, seeded};
+use crate::model::{Checkpoint, Delta, plain_words};
 
 fn read(yaml: &str) -> Delta {
-    let (delta, warnings) = StateFormat::Yaml.read(yaml, "state.yaml").unwrap();
+    let FileNotes { delta, warnings } = StateFormat::Yaml.read(yaml, "state.yaml").unwrap();
     assert_eq!(warnings, [""; 0]);
     delta
 }
@@ -93,13 +93,13 @@ fn steps_stay_as_typed() {
         "check:",
     ];
     let yaml = format!(
-        "progress:\n  next:\n  - {} # a comment",
+        "# a comment\nprogress:\n  next: # a comment\n  - {} # a comment",
         steps.join("\n  - ")
     );
     assert_eq!(read(&yaml).items(Next), steps);
     let json = r#"{"progress": {"next": [1.10, true, null, "\ud83d\ude00",]}}"#;
     assert_eq!(
-        StateFormat::Json.read(json, "-").unwrap().0.items(Next),
+        StateFormat::Json.read(json, "-").unwrap().delta.items(Next),
         ["1.10", "true", "😀"]
     );
 }
@@ -128,13 +128,71 @@ fn loose_shapes_read_like_the_strict_one() {
 }
 
 #[test]
-fn unknown_keys_warn_with_the_nearest() {
-    let (_, warnings) = StateFormat::Yaml
-        .read("decisons: a\nnext_steps: b", "s.yaml")
+fn unknown_keys_are_kept_and_named() {
+    let reading = StateFormat::Yaml
+        .read(
+            "decisons: a\nnext_steps: b\ncurrent: [c, d]\nlock: {pid: 1}",
+            "s.yaml",
+        )
         .unwrap();
-    insta::assert_snapshot!(warnings.join("\n"), @r"
-    s.yaml, line 1: unknown key `decisons` is left out; the nearest is `decisions`
-    s.yaml, line 2: unknown key `next_steps` is left out; the nearest is `progress.next`
+    assert_eq!(reading.delta.items(Next), ["b"]);
+    assert_eq!(
+        reading.delta.extra[0].body,
+        "- decisons: a\n- current:\n  - c\n  - d\n- lock: pid: 1"
+    );
+    insta::assert_snapshot!(reading.warnings.join("\n"), @r"
+    s.yaml, line 1: unknown key `decisons`; the nearest is `decisions`
+    s.yaml, line 3: unknown key `current`; the nearest is `progress.current`
+    s.yaml, line 4: unknown key `lock`
+    s.yaml: unknown keys are saved with their values, under Other fields
+    ");
+}
+
+#[test]
+fn a_file_of_only_unknown_keys_gives_no_notes_and_few_warnings() {
+    let yaml: String = (0..1000).map(|n| format!("key{n}: value\n")).collect();
+    let reading = StateFormat::Yaml.read(&yaml, "s.yaml").unwrap();
+    assert!(reading.delta.is_empty());
+    assert_eq!(reading.warnings[5..], ["s.yaml: 995 more unknown keys"]);
+}
+
+#[test]
+fn another_tools_handoff_gives_its_steps() {
+    let json = r#"{"task": 2, "blockers": [],
+        "completed_tasks": [{"id": 1, "name": "Lexer", "commit": null}],
+        "remaining_tasks": [{"id": 2, "name": "Parser", "status": "open"}],
+        "decisions": [{"decision": "Tabs", "rationale": "house style", "phase": "02"}],
+        "modified_files": [{"file": "a.rs", "lines": 3}],
+        "state": {"nextAction": "Port lex.py", "branch": "main"}}"#;
+    let notes = StateFormat::Json.read(json, "-").unwrap().delta;
+    assert_eq!(
+        notes.items(Next),
+        ["Port lex.py", "Parser (id: 2; status: open)"]
+    );
+    assert_eq!(notes.items(Done), ["Lexer (id: 1; commit: none)"]);
+    assert_eq!(notes.items(Decisions), ["Tabs: house style (phase: 02)"]);
+    assert_eq!(notes.items(Files), ["a.rs: lines: 3"]);
+    assert_eq!((notes.summary, notes.clear), (None, vec![Blocked]));
+    assert_eq!(notes.extra[0].body, "- task: 2\n- state.branch: main");
+}
+
+#[test]
+fn counts_and_switches_are_no_notes() {
+    let yaml = "failed: a\ndone: false\nopen: 2\ntests: {pending: some}\ndependencies: {next: latest}\n\
+        todos: [{content: b, status: completed}]\ndecisions: [{decision: c, reason: d}]";
+    let notes = StateFormat::Yaml.read(yaml, "-").unwrap().delta;
+    assert_eq!(notes.items(Next), [""; 0]);
+    assert_eq!(notes.items(Done), ["b (status: completed)"]);
+    assert_eq!(notes.items(Decisions), ["c: d"]);
+}
+
+#[test]
+fn words_that_yaml_takes_for_syntax_are_named() {
+    let yaml = "# fine\nfailed: # fine\n- é: set it to #fff in a.css\n- 'quoted' # fine\n- #todo later\n- &foo is null\n- |\n  a #b";
+    insta::assert_snapshot!(StateFormat::Yaml.read(yaml, "s").unwrap().warnings.join("\n"), @r"
+    s, line 3: `#fff in a.css` is left out, as YAML reads it as a comment; to keep it, put the whole value in quotes
+    s, line 5: `#todo later` is left out, as YAML reads it as a comment; to keep it, put the whole value in quotes
+    s, line 6: `&foo` is left out, as YAML reads it as an anchor; to keep it, put the whole value in quotes
     ");
 }
 
@@ -146,12 +204,12 @@ fn what_is_ambiguous_or_unbounded_is_refused_with_its_line() {
     let nested = format!("task: x\nfailed: {}{}", "[".repeat(99), "]".repeat(99));
     let messages = [
         "task: a\ntask: b",
-        "task: a\n---\ntask: b",
+        "task: a\n---\n- b",
         "failed:\n- a: b: c",
         "failed:\n- !urgent step",
         "failed:\n- [wip]",
         "failed: &a [*a]",
-        "progress: half done",
+        "- half done",
         "sections:\n- {heading: Next steps, body: x}",
         &format!("k0: &a0 lol\n{laughs}"),
         &nested,
@@ -164,7 +222,7 @@ fn what_is_ambiguous_or_unbounded_is_refused_with_its_line() {
     s, line 2: YAML reads a leading `!` as a tag
     s, line 2: a list stands where text is expected
     s, line 1: an alias refers to itself
-    s, line 1: `progress` must be a mapping, with keys such as `current`
+    s, line 1: the file must be a mapping, with keys such as `progress`
     s, line 2: a section needs a heading that is not one of the comment's own
     s, line 11: aliases expand to more than 4 MiB
     s, line 2: it nests more than 32 levels deep
@@ -206,6 +264,8 @@ proptest! {
 
     #[test]
     fn a_round_trip_loses_nothing(mut notes in any_delta(2), current in any_text(), task in any_text()) {
+        // A rule that says "None" is a template's empty section.
+prop_assume!(notes.items(Section::Rules).iter().all(|rule| plain_words(rule) != "none"));
         let details = notes.sections.remove(&Progress).unwrap_or_default();
         for line in [format!("Current: {current}"), "TDD: RED".to_owned()].iter().chain(&details) {
             notes.push(Progress, line);
@@ -215,7 +275,7 @@ proptest! {
         for format in [StateFormat::Yaml, StateFormat::Json] {
             let text = write(format, &checkpoint, &task);
             prop_assert_eq!(StateFormat::of_input(Path::new("-"), &text), Some(format));
-            let (back, warnings) = format.read(&text, "-").unwrap();
+            let FileNotes { delta: back, warnings } = format.read(&text, "-").unwrap();
             prop_assert!(warnings.is_empty());
             prop_assert_eq!(back.summary.as_deref().unwrap_or_default(), &task);
             prop_assert_eq!(&applied(None, &back, &observed(0)).unwrap(), &checkpoint, "{}", text);
