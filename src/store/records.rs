@@ -189,3 +189,24 @@ impl Store {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Notices, Remote, Service};
+
+    #[test]
+    fn a_frozen_record_still_marks_its_issue_as_confidential() {
+        let frozen = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v2");
+        let store = Store::at(frozen.into(), &Notices::default());
+        let issue = |number: u64| IssueRef {
+            place: Place::Remote(Remote {
+                service: Service::GitLab,
+                api: "https://gitlab.example/api/v4".parse().unwrap(),
+                project: "acme/api".to_owned(),
+            }),
+            id: number.into(),
+        };
+        assert!(store.is_confidential(&issue(7)) && !store.is_confidential(&issue(8)));
+    }
+}
