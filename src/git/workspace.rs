@@ -122,6 +122,23 @@ impl Workspace {
         listed.is_none_or(|files| !files.is_empty())
     }
 
+    /// Whether a commit of this branch has deleted a file below `folder` that held `text`.
+    pub fn has_deleted(&self, text: &str, folder: &Path) -> bool {
+        let (search, folder) = (format!("-S{text}"), folder.to_string_lossy());
+        let args = [
+            "log",
+            "-1",
+            "--format=%h",
+            "--full-history",
+            "--diff-filter=D",
+            &search,
+            "--",
+            &folder,
+        ];
+        self.ask(&args, self.patience())
+            .is_some_and(|commit| !commit.is_empty())
+    }
+
     /// Returns `user.name`.
     pub fn user_name(&self) -> Option<String> {
         self.setting("user.name")

@@ -88,6 +88,7 @@ impl Project {
         let store = Store::open(
             workspace.root(),
             workspace.common_dir(),
+            &env.temporary_folder(),
             is_tracked,
             deadline,
             &notices,

@@ -101,6 +101,7 @@ fn local_tracker(project: &Project, config: &Config, deadline: Deadline) -> Mark
         deadline,
         project.notices.clone(),
     )
+    .in_work_tree(config.local_dir.is_some())
 }
 
 fn templates(project: &Project, config: &Config) -> Templates {

@@ -32,9 +32,11 @@ impl Store {
         let Some(_lock) = Lock::try_acquire(&overlay.path("locks").join(LOCK))? else {
             return Ok(());
         };
-        MERGED
-            .iter()
-            .try_for_each(|name| move_in(&overlay.path(name), &self.path(name)))
+        for name in MERGED {
+            move_in(&overlay.path(name), &self.path(name))?;
+        }
+        self.note_merge();
+        Ok(())
     }
 }
 

@@ -15,6 +15,7 @@ mod outbox;
 mod prune;
 mod records;
 mod sessions;
+mod witness;
 
 use std::fs;
 use std::io;
@@ -56,6 +57,8 @@ pub struct Store {
     beneath: Option<PathBuf>,
     /// Keeps an overlay from being merged while it is in use.
     _in_use: Option<Lock>,
+    /// The file that says that saves wait, when `root` is an overlay.
+    witness: Option<PathBuf>,
     notices: Notices,
 }
 
@@ -68,6 +71,7 @@ impl Store {
     pub fn open(
         work_tree: &Path,
         git_dir: Option<&Path>,
+        temporary: &Path,
         is_tracked: impl Fn() -> bool,
         deadline: Deadline,
         notices: &Notices,
@@ -78,6 +82,8 @@ impl Store {
             return overlay;
         };
         let home = Self::at(Self::home_of(work_tree, Some(git_dir)), notices);
+        let witness = witness::path(temporary, work_tree);
+        home.check_witness(&witness, &overlay);
         let is_foreign = || overlay.root.is_symlink() || (overlay.root.exists() && is_tracked());
         let Err(cause) = home.probe(git_dir) else {
             if merge::has_files(&overlay.root)
@@ -99,6 +105,7 @@ impl Store {
             Ok(lock) => Self {
                 _in_use: Some(lock),
                 beneath: Some(home.root),
+                witness: Some(witness),
                 ..overlay
             },
             Err(error) => {
@@ -122,6 +129,7 @@ impl Store {
             root,
             beneath: None,
             _in_use: None,
+            witness: None,
             notices: notices.clone(),
         }
     }

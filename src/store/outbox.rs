@@ -73,14 +73,16 @@ impl Store {
         }
         written?;
         entry.file = Some(name);
+        self.update_witness();
         Ok(())
     }
 
     pub fn dequeue(&self, entry: &Entry) -> Result<()> {
-        entry
-            .file
-            .as_ref()
-            .map_or(Ok(()), |name| disk::remove(&self.path("outbox").join(name)))
+        if let Some(name) = &entry.file {
+            disk::remove(&self.path("outbox").join(name))?;
+            self.update_witness();
+        }
+        Ok(())
     }
 
     /// Returns the entries that were damaged and set aside. Their notes were never delivered.

@@ -61,6 +61,11 @@ impl Env {
         self.home.as_deref()
     }
 
+    pub fn temporary_folder(&self) -> PathBuf {
+        self.var_os("TMPDIR")
+            .map_or_else(std::env::temp_dir, PathBuf::from)
+    }
+
     /// An empty variable counts as unset, which is how CI passes a missing one.
     pub fn var_os(&self, name: &str) -> Option<&OsStr> {
         let value = self.variables.get(&key(name.as_ref()))?;

@@ -10,6 +10,8 @@ pub struct Traits {
     /// Whether it is a server: it can be out of reach, and may finish or list a write
     /// after the call has ended.
     pub is_remote: bool,
+    /// Whether its issues are files in the work tree, which come and go with the branch.
+    pub is_in_work_tree: bool,
     /// Whether a new issue's key becomes its id, so that creating it twice is harmless.
     pub uses_keys: bool,
     /// Whether other people keep issues there too, about other things than sessions.
@@ -27,6 +29,7 @@ impl Traits {
             comment_cap,
             parallel,
             is_remote: true,
+            is_in_work_tree: false,
             uses_keys: false,
             is_shared: true,
             can_cut_short: false,

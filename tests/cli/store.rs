@@ -6,7 +6,7 @@ use rstest::rstest;
 use serde_json::json;
 
 use crate::support::Backend::{self, GitHub, Local};
-use crate::support::{Rig, Sandbox};
+use crate::support::{Agent, Rig, Sandbox};
 
 /// Makes the real store unwritable in a way that binds root too, or writable again.
 fn seal_store(repo: &Sandbox, sealed: bool) {
@@ -60,6 +60,88 @@ fn a_save_in_a_sandbox_is_delivered_from_outside_it(#[values(Local, GitHub)] bac
     seal_store(&rig.repo, false);
     rig.repo.run(&["sync"]).ok().says("Delivered");
     assert_eq!(rig.comments(&first).len(), 2);
+}
+
+#[rstest]
+fn saves_that_git_clean_removes_from_a_sandbox_are_reported(
+    #[values(true, false)] is_still_sealed: bool,
+) {
+    let repo = Sandbox::new();
+    repo.save(&["a"]);
+    seal_store(&repo, true);
+    repo.save(&["b"]);
+    repo.git(&["clean", "-xfdq"]);
+    seal_store(&repo, is_still_sealed);
+    repo.run(&["recall"])
+        .ok()
+        .says("they are lost, so save those notes again");
+    repo.run(&["recall"]).ok().never_says("lost");
+}
+
+#[test]
+fn git_clean_is_no_loss_after_the_saves_were_taken_in() {
+    let repo = Sandbox::new();
+    repo.save(&["a"]);
+    seal_store(&repo, true);
+    repo.save(&["b"]);
+    seal_store(&repo, false);
+    repo.run(&["status"]).ok();
+    repo.git(&["clean", "-xfdq"]);
+    repo.run(&["recall"]).ok().says("- b").never_says("lost");
+}
+
+#[rstest]
+fn notes_in_the_work_tree_survive_a_change_of_branch(#[values(false, true)] has_older_files: bool) {
+    let repo = Sandbox::new();
+    let commit = || repo.git(&["add", "-A"]) + &repo.git(&["commit", "-qm", "Save"]);
+    repo.write(".ckpt-issue.toml", "local.dir = 'issues'");
+    let agent = Agent::new(&repo, "a");
+    if has_older_files {
+        agent.shell().save(&["An old step"]);
+    }
+    commit();
+    repo.git(&["switch", "-qc", "feature"]);
+    agent
+        .shell()
+        .save(&["Port the lexer", "--rule", "No new crates"]);
+    commit();
+    repo.git(&["switch", "-q", "-"]);
+    agent
+        .compact()
+        .tells("Port the lexer")
+        .tells("No new crates");
+    agent
+        .shell()
+        .run(&["recall"])
+        .ok()
+        .says("Port the lexer")
+        .says("No new crates");
+    // Both branches have the same notes, whatever was saved on the other meanwhile.
+    repo.git(&["stash", "-qu"]);
+    repo.git(&["switch", "-q", "feature"]);
+    agent
+        .shell()
+        .run(&["recall"])
+        .ok()
+        .says("Port the lexer")
+        .says("No new crates");
+}
+
+#[test]
+fn a_checkpoint_that_was_merged_and_reverted_stays_away() {
+    let repo = Sandbox::new();
+    let commit = || repo.git(&["add", "-A"]) + &repo.git(&["commit", "-qm", "Save"]);
+    repo.write(".ckpt-issue.toml", "local.dir = 'issues'");
+    repo.save(&["An old step"]);
+    commit();
+    repo.git(&["switch", "-qc", "feature"]);
+    repo.save(&["A wrong step"]);
+    commit();
+    repo.git(&["switch", "-q", "main"]);
+    repo.run(&["recall"]).ok().says("- A wrong step");
+    repo.git(&["merge", "-q", "feature"]);
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    repo.run(&["recall"]).ok().says("- An old step");
 }
 
 #[test]

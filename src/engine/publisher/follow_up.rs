@@ -64,10 +64,10 @@ impl Publisher<'_> {
             .attempt
             .as_ref()
             .and_then(|attempt| attempt.whole.as_deref());
-        let is_remote = self.trackers.traits(&view.issue.at.place).is_remote;
+        let traits = self.trackers.traits(&view.issue.at.place);
         let posted = post
             .as_ref()
-            .filter(|post| post.is_checkpoint() && is_remote);
+            .filter(|post| post.is_checkpoint() && (traits.is_remote || traits.is_in_work_tree));
         if let Some(text) = whole.or(posted.map(|post| &*post.comment.body)) {
             self.store.journal(&view.issue.at, self.deadline).record(
                 &view.issue,

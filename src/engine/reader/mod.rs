@@ -1,5 +1,6 @@
 //! Reads an issue and its comments, and decides whom to trust.
 
+mod branches;
 mod notes;
 mod survey;
 mod talk;
@@ -16,6 +17,7 @@ use super::Services;
 use crate::config::Config;
 use crate::error::{Error, Kind, Result};
 use crate::format::is_cut_short;
+use crate::git::Workspace;
 use crate::model::{
     Account, Comment, Issue, IssueRef, Marker, Notice, Notices, Place, Post, Standing,
 };
@@ -48,6 +50,7 @@ pub enum CommentRange {
 
 /// Reads trackers, and never writes to one.
 pub struct Reader<'a> {
+    workspace: &'a Workspace,
     store: &'a Store,
     trackers: &'a Trackers<'a>,
     config: &'a Config,
@@ -60,6 +63,7 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(services: &'a Services<'_>) -> Self {
         Self {
+            workspace: services.workspace,
             store: services.store,
             trackers: &services.trackers,
             config: services.config,
@@ -238,6 +242,9 @@ impl<'a> Reader<'a> {
                     "{file} is cut short, and was skipped; mend or remove it"
                 )));
             }
+        }
+        if traits.is_in_work_tree {
+            self.add_from_other_branch(&issue.at, me.as_ref(), &mut comments);
         }
         let now = self.clock.now();
         let is_delayed = |written: &&Written| {

@@ -47,10 +47,12 @@ impl HookRun<'_> {
             Moment::Step | Moment::BeforeRequest | Moment::BeforeTool | Moment::TurnEnd
         );
         // A notice that comes with every run can wait for a moment that is not routine. One
-        // about a file that was set aside will never come again, so it goes first.
+        // about a file that was set aside or removed will never come again, so it goes first.
         let mut notices = self.project.notices.take();
         notices.retain(|notice| !(is_routine && notice.recurs()));
-        let is_damage = |notice: &Notice| matches!(notice, Notice::DamagedFile { .. });
+        let is_damage = |notice: &Notice| {
+            matches!(notice, Notice::DamagedFile { .. } | Notice::QueueRemoved(_))
+        };
         let (damage, others): (Vec<_>, Vec<_>) = notices.into_iter().partition(is_damage);
         let as_error = |notice: Notice| {
             Error::new(Kind::Failure, notice.to_string(), "see `ckpt-issue doctor`")

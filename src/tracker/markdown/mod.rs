@@ -43,6 +43,7 @@ pub struct Markdown {
     me: Account,
     deadline: Deadline,
     notices: Notices,
+    is_in_work_tree: bool,
 }
 
 impl Markdown {
@@ -60,6 +61,14 @@ impl Markdown {
             me,
             deadline,
             notices,
+            is_in_work_tree: false,
+        }
+    }
+
+    pub fn in_work_tree(self, is_in_work_tree: bool) -> Self {
+        Self {
+            is_in_work_tree,
+            ..self
         }
     }
 
@@ -165,6 +174,7 @@ impl Tracker for Markdown {
             can_hide_issues: false,
             parallel: 1,
             is_remote: false,
+            is_in_work_tree: self.is_in_work_tree,
             uses_keys: true,
             is_shared: false,
             can_cut_short: true,

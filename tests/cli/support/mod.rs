@@ -50,6 +50,7 @@ impl Sandbox {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_CEILING_DIRECTORIES", top.display().to_string()),
             ("TZ", "UTC".into()),
+            ("TMPDIR", top.display().to_string()),
             // A cleared environment does not hide the keyring of macOS or Windows.
             ("CKPT_ISSUE_KEYRING", "0".into()),
         ];
