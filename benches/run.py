@@ -15,6 +15,7 @@ from pathlib import Path
 
 import rows_github
 import rows_hook
+import rows_input
 import rows_local
 import rows_scale
 import tools
@@ -31,6 +32,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "transcript": rows_hook.long_transcript,
     "stored": rows_scale.stored,
     "comments": rows_github.first_recall,
+    "shapes": rows_input.growth,
 }
 
 
