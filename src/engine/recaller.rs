@@ -360,7 +360,7 @@ impl<'a> Recaller<'a> {
             let applied = apply(
                 before.as_ref(),
                 &entry.comments_before(&recalled.comments),
-                &entry.delta,
+                &entry.delta_for(before.as_ref()),
                 &entry.seen,
             );
             recalled.comments.retain(|comment| {

@@ -4,6 +4,7 @@
 //! it along. A drop therefore names the note with the time when it was written, and wins over any
 //! copy that is no newer.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
@@ -146,6 +147,45 @@ impl Checkpoint {
                 .history
                 .dropped_as_of(note.key())
                 .is_some_and(|time| holder.written(note) <= Some(time))
+    }
+
+    /// Returns the key and the date here of each note that `delta` adds to a growing section.
+    pub fn dates_of(&self, delta: &Delta) -> Vec<(TextKey, Timestamp)> {
+        let dates = self.dates();
+        let sections = Section::notes().filter(|section| section.grows());
+        sections
+            .flat_map(|section| {
+                delta
+                    .items(section)
+                    .iter()
+                    .map(move |text| Note::of(section, text).key())
+            })
+            .filter_map(|key| Some((key, *dates.get(&key)?)))
+            .collect()
+    }
+
+    /// Returns `delta` without those of its `posted` notes that this checkpoint has dropped.
+    pub fn without_dropped<'a>(
+        &self,
+        delta: &'a Delta,
+        posted: &[(TextKey, Timestamp)],
+    ) -> Cow<'a, Delta> {
+        let is_dropped = |&&(key, written): &&(TextKey, Timestamp)| {
+            self.history.dropped_as_of(key) >= Some(written)
+        };
+        let dropped: BTreeSet<_> = posted
+            .iter()
+            .filter(is_dropped)
+            .map(|&(key, _)| key)
+            .collect();
+        if dropped.is_empty() {
+            return Cow::Borrowed(delta);
+        }
+        let mut delta = delta.clone();
+        for (&section, items) in &mut delta.sections {
+            items.retain(|text| !dropped.contains(&Note::of(section, text).key()));
+        }
+        Cow::Owned(delta)
     }
 
     /// Drops here what `other` has dropped.

@@ -82,6 +82,17 @@ fn the_guarantees_hold_on_every_seed() {
     });
 }
 
+/// In these, a save loses a race for the claim and is posted again after its note was dropped, or
+/// a new takeover waits behind one that lost. The first 200 seeds have neither.
+#[test]
+fn the_guarantees_hold_when_a_save_is_posted_twice() {
+    try_all(
+        "CKPT_SIM_SEED",
+        &[862, 2434, 5195, 5405, 9179, 8110],
+        |seed| judge(&play(seed, weather(seed))),
+    );
+}
+
 #[test]
 fn a_process_may_be_killed_at_any_step() {
     let kill_at = |step| {

@@ -1,13 +1,15 @@
 //! One request in the outbox: what was asked, where it goes, and how far it has got.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Position;
 use crate::error::{Error, Kind};
 use crate::model::{
-    CheckpointId, Comment, Delta, Event, Heading, IssueArg, IssueId, IssueRef, Marker, Observation,
-    Place, SessionId, TextKey,
+    Checkpoint, CheckpointId, Comment, Delta, Event, Heading, IssueArg, IssueId, IssueRef, Marker,
+    Observation, Place, SessionId, TextKey,
 };
 use crate::redact::Redacted;
 
@@ -149,6 +151,10 @@ pub struct Entry {
     /// People's comments that this clone had read when a save with drops was queued.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub known_comments: Vec<TextKey>,
+    /// Its notes with their dates, if it was posted once and lost a race for the claim. The winner may
+    /// have taken them in, and dropped some, before it is posted again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub posted_notes: Vec<(TextKey, Timestamp)>,
     /// The full issue that the target continues.
     pub continues: Option<IssueRef>,
     pub attempt: Option<Attempt>,
@@ -188,6 +194,7 @@ impl From<Request> for Entry {
             attempt: None,
             problem: None,
             overtaken_by: None,
+            posted_notes: Vec::new(),
             is_late: false,
             is_finishing: false,
             file: None,
@@ -196,6 +203,13 @@ impl From<Request> for Entry {
 }
 
 impl Entry {
+    /// Returns the notes to apply to `base`.
+    pub fn delta_for(&self, base: Option<&Checkpoint>) -> Cow<'_, Delta> {
+        base.map_or(Cow::Borrowed(&self.delta), |base| {
+            base.without_dropped(&self.delta, &self.posted_notes)
+        })
+    }
+
     pub fn session(&self) -> &SessionId {
         &self.seen.session
     }

@@ -69,7 +69,12 @@ impl<'a> Composer<'a> {
             mut checkpoint,
             mut has_news,
             drops,
-        } = apply(before.as_ref(), &talk, &entry.delta, &entry.seen);
+        } = apply(
+            before.as_ref(),
+            &talk,
+            &entry.delta_for(before.as_ref()),
+            &entry.seen,
+        );
         self.notices.extend(Notice::of_drops(drops, false));
         let mut issue = view.issue.clone();
         let change = text_change(entry, &issue);

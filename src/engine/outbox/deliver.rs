@@ -180,6 +180,10 @@ impl Outbox<'_> {
         entry.is_finishing = later_requests
             .iter()
             .any(|next| next.event == Event::Complete);
+        let is_asked_again = entry.takeover
+            && later_requests
+                .iter()
+                .any(|next| next.takeover && next.target == entry.target);
         let has_later_request = !later_requests.is_empty();
         let mut later_requests = later_requests.iter();
         // Asked anew each time, because a try may reveal that the entry's issue is confidential.
@@ -193,7 +197,19 @@ impl Outbox<'_> {
         {
             self.addresser.follow(entry, next)?;
         }
+        let was_sent = entry.attempt.is_some();
         let mut outcome = self.post_in_turn(entry, refused);
+        // An earlier run sent this takeover, and it turns out to have lost a race. That is no answer to
+        // a takeover that the user has asked for since.
+        if was_sent
+            && is_asked_again
+            && outcome
+                .as_ref()
+                .is_err_and(|error| error.kind == Kind::Held)
+        {
+            refused.retain(|refusal| refusal.entry != entry.id);
+            outcome = self.post_in_turn(entry, refused);
+        }
         let is_refusal = |outcome: &Result<Delivered>, entry: &Entry| {
             outcome.as_ref().is_err_and(|error| refuses(error, entry))
         };

@@ -16,7 +16,7 @@ use super::unanswered::over_by;
 use super::{CommentRange, IssueView, Reader, Services};
 use crate::config::Config;
 use crate::error::{Error, Kind, Result};
-use crate::model::{CheckpointId, Comment, Event, Notice, Notices, Post, Standing};
+use crate::model::{CheckpointId, Comment, Event, Notice, Notices, Standing};
 use crate::redact::Redactor;
 use crate::store::{Attempt, Entry, Store, Target};
 use crate::system::clock::{Clock, Deadline};
@@ -293,17 +293,17 @@ impl<'a> Publisher<'a> {
         if entry.event == Event::Complete && view.has_gap() {
             return Err(lagging());
         }
-        if let Some(Post {
-            comment,
-            standing: Standing::Void,
-            ..
-        }) = view.thread.find(&entry.marker())
-        {
+        let own = view.thread.find(&entry.marker());
+        if let Some(post) = own.filter(|post| post.standing == Standing::Void) {
+            if entry.posted_notes.is_empty() && !entry.is_expendable() {
+                entry.posted_notes = self.reader.posted(post).dates_of(&entry.delta);
+                self.store.enqueue(entry)?;
+            }
             // Readers ignore the comment, so failing to remove it costs only tidiness.
             let _ = self
                 .trackers
                 .open(&at.place)
-                .delete_comment(&at.id, &comment.id);
+                .delete_comment(&at.id, &post.comment.id);
             self.unfold_newest(&view);
             entry.attempt = None;
             entry.nonce = fastrand::u32(..);

@@ -166,8 +166,13 @@ fn may_have_refused(
         .into_iter()
         .any(|(issue, thread)| {
             // A full issue is closed too, but refuses only while its pointer is not listed.
+            let has_late_pointer = accepted(thread).any(|post| {
+                matches!(writer(post).unwrap().1.event, Event::Continue(_))
+                    && post.comment.created >= from
+            });
             let was_closed = end.audit.closed.get(&issue.at.id).is_some_and(|&closed| {
-                closed <= until && (thread.continued.is_none() || closed >= from)
+                closed <= until
+                    && (thread.continued.is_none() || closed >= from || has_late_pointer)
             });
             let (old, recent): (Vec<_>, Vec<_>) = accepted(thread)
                 .filter(|post| post.comment.id.0 < landed.comment.id.0)

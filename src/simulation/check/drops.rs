@@ -30,9 +30,15 @@ impl RevisingSave {
         !self.checkpoints.is_empty() && self.checkpoints.iter().all(saw)
     }
 
+    /// A save that is posted twice can come both before and after another.
+    fn posted_after(&self, other: &Self) -> bool {
+        self.checkpoints
+            .iter()
+            .any(|checkpoint| has_taken_in(checkpoint, other))
+    }
+
     fn may_have_seen(&self, other: &Self) -> bool {
-        let saw = |checkpoint| has_taken_in(checkpoint, other);
-        self.checkpoints.is_empty() || self.checkpoints.iter().any(saw)
+        self.checkpoints.is_empty() || self.posted_after(other)
     }
 }
 
@@ -70,7 +76,9 @@ impl Revisions {
                     !all(Revision::Write(fact)).any(|write| drop.may_have_seen(write))
                 };
                 let stands = |write: &RevisingSave| {
-                    drops().all(|drop| write.surely_saw(drop) || found_nothing(drop))
+                    drops().all(|drop| {
+                        (write.surely_saw(drop) && !drop.posted_after(write)) || found_nothing(drop)
+                    })
                 };
                 require!(
                     !writes().any(stands),
