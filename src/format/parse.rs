@@ -143,7 +143,7 @@ pub(super) fn lead_with(label: &str, items: &mut Vec<String>) {
     }
 }
 
-fn is_summary(heading: &str) -> bool {
+pub(super) fn is_summary(heading: &str) -> bool {
     matches!(plain_words(heading).as_str(), "summary" | "goal")
 }
 

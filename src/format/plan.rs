@@ -11,7 +11,7 @@ const SHOWN_FIELDS: usize = 8;
 /// Returns the Progress item for the plan at `path`.
 pub fn describe(path: &str, markdown: &str) -> String {
     let markdown = pasted::respace(&pasted::dedent(markdown));
-    let markdown = pasted::unfence(&markdown, &["", "md", "markdown", "text"]).unwrap_or(markdown);
+    let markdown = pasted::unfence(&markdown, pasted::MARKDOWN).unwrap_or(markdown);
     let (front, text) = front_matter::split_fields(&markdown).unwrap_or(("", &markdown));
 
     let (ticked, open): (Vec<_>, Vec<_>) = boxes(text).partition(|&(mark, _)| mark == "x");

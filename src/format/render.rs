@@ -11,6 +11,9 @@ use crate::text::one_line;
 const COMMENT: &str = include_str!("../../templates/comment.hbs");
 const ISSUE: &str = include_str!("../../templates/issue.hbs");
 
+/// How every checkpoint starts.
+pub(super) const RESUME: &str = "RESUME: ckpt-issue recall ";
+
 /// Returns the command that brings back the checkpoint of `issue`.
 pub fn resume_command(issue: &str) -> String {
     format!("ckpt-issue recall {issue}")
@@ -89,9 +92,8 @@ pub(super) fn is_about_text(paragraph: &str) -> bool {
 ///
 /// A person who rewrites a checkpoint, or writes their own, ends the last line with a line break.
 pub fn is_cut_short(text: &str) -> bool {
-    let start = "RESUME: ckpt-issue recall ";
-    if Marker::of(text).is_some() || !text.starts_with(start) {
-        return start.starts_with(text);
+    if Marker::of(text).is_some() || !text.starts_with(RESUME) {
+        return RESUME.starts_with(text);
     }
     // Only we mark an empty section so, or list the issue's own key as active.
     let is_ours = text.contains("\n_None._\n") || text.contains("### Active issues\n- ck-");

@@ -4,6 +4,9 @@
 
 use std::borrow::Cow;
 
+/// What a code fence around markdown may call it.
+pub const MARKDOWN: &[&str] = &["", "md", "markdown", "text"];
+
 const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// Returns the inside of a code fence that holds the whole of `text`, and names one of `languages`.

@@ -110,21 +110,19 @@ fn notes_in_the_work_tree_survive_a_change_of_branch(#[values(false, true)] has_
         .compact()
         .tells("Port the lexer")
         .tells("No new crates");
-    agent
-        .shell()
-        .run(&["recall"])
-        .ok()
-        .says("Port the lexer")
-        .says("No new crates");
+    let assert_recalled = || {
+        agent
+            .shell()
+            .run(&["recall"])
+            .ok()
+            .says("Port the lexer")
+            .says("No new crates");
+    };
+    assert_recalled();
     // Both branches have the same notes, whatever was saved on the other meanwhile.
     repo.git(&["stash", "-qu"]);
     repo.git(&["switch", "-q", "feature"]);
-    agent
-        .shell()
-        .run(&["recall"])
-        .ok()
-        .says("Port the lexer")
-        .says("No new crates");
+    assert_recalled();
 }
 
 #[test]

@@ -69,7 +69,7 @@ impl Filing {
     }
 
     /// Adds all that stands under one name. "Blocked: none" says that the blockers are resolved,
-    ///  and likewise for questions.
+    /// and likewise for questions.
     pub fn add_all(&mut self, topic: Topic, items: &[String]) {
         match topic {
             Topic::Section(section @ (Section::Blocked | Section::Questions))
@@ -105,6 +105,16 @@ impl Filing {
     pub fn explain(&mut self, line: usize, name: &str, topic: Topic) {
         self.warn(Doubt::Guess, line, || {
             format!("{} is read as {}", quoted(name), topic.heading())
+        });
+    }
+
+    /// Names `text`, which is of a kind that each save observes afresh.
+    pub fn leave_out_observed(&mut self, line: usize, text: &str) {
+        self.warn(Doubt::LeftOut, line, || {
+            format!(
+                "{} is left out, as each save records that for itself",
+                quoted(text)
+            )
         });
     }
 

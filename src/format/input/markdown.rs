@@ -11,11 +11,11 @@ use super::{Doubt, FileNotes, Filing, NameMatch, Topic, quoted};
 use crate::format::blocks::{BlockKind, blocks};
 use crate::format::escape;
 use crate::format::parse::{TITLE, is_placeholder, is_remark, lead_with, parse};
+use crate::format::render::RESUME;
 use crate::model::{Delta, Marker, Section, plain_words};
 use crate::text::pasted;
 
-/// How the first two lines of a checkpoint go.
-const RESUME: &str = "RESUME: ckpt-issue recall ";
+/// A checkpoint's second line.
 const AFTER_RESUME: &str =
     "After compact, run the command above FIRST. Do not list all issues or start new work.";
 
@@ -117,7 +117,7 @@ impl MarkdownReader {
             let is_in_head = self.is_checkpoint && matches!(self.piece, PieceKind::Loose);
             let is_ours = is_in_head && (line.starts_with(RESUME) || is_observed_field(line));
             if is_ours || Marker::of(line).is_some() {
-                self.leave_out(self.line, line);
+                self.filing.leave_out_observed(self.line, line);
             } else if !(is_in_head && line.trim() == AFTER_RESUME) {
                 self.body.push_str(line);
             }
@@ -253,7 +253,9 @@ impl MarkdownReader {
             PieceKind::Topic(topic) => self.file(topic, None, &body),
             PieceKind::Group(topic, subheading) => self.file(topic, Some(&subheading), &body),
             PieceKind::Own(heading) => self.filing.add_own(&heading, whole_text(&body)),
-            PieceKind::LeftOut(heading) => self.leave_out(self.start, &format!("{heading} {body}")),
+            PieceKind::LeftOut(heading) => self
+                .filing
+                .leave_out_observed(self.start, &format!("{heading} {body}")),
         }
         self.start = self.line;
     }
@@ -275,7 +277,7 @@ impl MarkdownReader {
         let mut items = items(&body);
         if self.is_checkpoint {
             for remark in items.extract_if(.., |item| is_remark(item)) {
-                self.leave_out(self.start, &remark);
+                self.filing.leave_out_observed(self.start, &remark);
             }
         }
         if topic.is_steps() {
@@ -291,15 +293,6 @@ impl MarkdownReader {
             lead_with(subheading, &mut items);
         }
         self.filing.add_all(topic, &items);
-    }
-
-    fn leave_out(&mut self, line: usize, text: &str) {
-        self.filing.warn(Doubt::LeftOut, line, || {
-            format!(
-                "{} is left out, as each save records that for itself",
-                quoted(text)
-            )
-        });
     }
 }
 

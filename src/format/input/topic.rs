@@ -1,5 +1,6 @@
 //! What a heading or a key is about.
 
+use crate::format::parse::is_summary;
 use crate::model::{Section, is_drop_heading, plain_words};
 
 /// A longer heading is a sentence, whatever words it has.
@@ -119,7 +120,7 @@ fn without_number(name: &str) -> &str {
 }
 
 fn ours(name: &str) -> Option<Topic> {
-    if matches!(plain_words(name).as_str(), "summary" | "goal") {
+    if is_summary(name) {
         Some(Topic::Summary)
     } else if is_drop_heading(name) {
         Some(Topic::Drops)

@@ -20,7 +20,7 @@ pub fn unwrapped(text: &str) -> String {
         text = anstream::adapter::strip_str(&text).to_string();
     }
     let text = dedented(&text);
-    let text = pasted::unfence(&text, &["", "md", "markdown", "text"])
+    let text = pasted::unfence(&text, pasted::MARKDOWN)
         .filter(|inside| {
             headings(inside)
                 .iter()

@@ -74,10 +74,8 @@ impl StateReader {
                 _ if schema::DROPS.contains(&key) => self.list(Topic::Drops, node)?,
                 _ if schema::HEADER.contains(&key) && is_export => {}
                 _ if schema::HEADER.contains(&key) => {
-                    self.filing.warn(Doubt::LeftOut, node.line, || {
-                        let field = quoted(&format!("{key}: {}", node.text()));
-                        format!("{field} is left out, as each save records that for itself")
-                    })
+                    self.filing
+                        .leave_out_observed(node.line, &format!("{key}: {}", node.text()));
                 }
                 _ => self.our_list(schema::LISTS, key, node)?,
             }
