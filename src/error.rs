@@ -115,6 +115,15 @@ impl Error {
         }
     }
 
+    /// Describes a command that has to write git's folder, in a sandbox that forbids it.
+    pub fn read_only_git() -> Self {
+        Self::new(
+            Kind::Failure,
+            "git's folder is read-only here",
+            "run the command outside the sandbox",
+        )
+    }
+
     /// Describes a failed file operation; `action` is a verb such as "read".
     pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
         let hint = match cause.kind() {

@@ -52,6 +52,8 @@ fn seen() -> Observation {
         own_paths: Vec::new(),
         files: Vec::new(),
         shares_trace: false,
+        client: None,
+        code: Default::default(),
     }
 }
 

@@ -32,16 +32,27 @@ impl ClaimArgs {
     }
 }
 
-pub fn release(project: &Project, json: bool) -> Result<()> {
-    let report = output::notices(project.release())?;
-    let name = &report.name;
-    let sentence = match report.delivery {
-        Delivery::Queued(_) => format!("The release of issue {name} is queued."),
-        Delivery::Unchanged => format!("Nobody holds issue {name}."),
-        _ => format!("Released issue {name}."),
-    };
-    output::report(&report, json, |report| print(report, &sentence));
-    Ok(())
+#[derive(Debug, Args)]
+pub struct ReleaseArgs {
+    /// A number, URL or local key; without it, this session's issue
+    id: Option<String>,
+    /// Free it even if another session is at work on it
+    #[arg(long, requires = "id")]
+    takeover: bool,
+}
+
+impl ReleaseArgs {
+    pub fn run(&self, project: &Project, json: bool) -> Result<()> {
+        let report = output::notices(project.release(self.id.as_deref(), self.takeover))?;
+        let name = &report.name;
+        let sentence = match report.delivery {
+            Delivery::Queued(_) => format!("The release of issue {name} is queued."),
+            Delivery::Unchanged => format!("Nobody holds issue {name}."),
+            _ => format!("Released issue {name}."),
+        };
+        output::report(&report, json, |report| print(report, &sentence));
+        Ok(())
+    }
 }
 
 fn print(report: &ClaimReport, sentence: &str) {

@@ -10,8 +10,9 @@ use clap::{Arg, Args, Command, ValueEnum};
 use super::output::{self, BOLD, GOOD, WARNING, styled};
 use super::prompt::Prompt;
 use crate::clients::{self, Client};
+use crate::config::COMMITTED_FILE;
 use crate::error::Result;
-use crate::model::{Notice, Service};
+use crate::model::{Notice, Place, Service};
 use crate::ops::{Confirm, DestinationFlags, InitInput, InitReport, Project};
 use crate::text::printable;
 
@@ -153,13 +154,20 @@ impl Init {
                 .any(|notice| matches!(notice, Notice::StepFailed(..)));
             destination = Some(output::notices(chosen)?);
         }
-        let report = output::notices(project.init(&InitInput {
+        let place = destination.as_ref().map(|choice| choice.place.clone());
+        let mut report = output::notices(project.init(&InitInput {
             destination,
             clients: self.clients(prompt.filter(|_| is_bare))?,
             for_user: matches!(self.scope, ScopeChoice::User),
             uninstall: self.uninstall,
             dry_run: self.dry_run,
         }))?;
+        let installs = !report.hooks.is_empty() && matches!(self.scope, ScopeChoice::Project);
+        if let Some(place) =
+            place.filter(|place| !self.dry_run && project.should_suggest(place, installs))
+        {
+            report.next.push(offer_suggestion(project, &place, prompt)?);
+        }
         output::report(&report, json, |report| self.print(report, is_in_doubt));
         Ok(())
     }
@@ -214,4 +222,21 @@ impl Init {
             output::say("\nCheck it with: ckpt-issue doctor");
         }
     }
+}
+
+/// Offers to tell other clones of the destination. Returns what the user must still do.
+fn offer_suggestion(project: &Project, place: &Place, prompt: Option<Prompt>) -> Result<String> {
+    let question = format!(
+        "Other clones get the hooks, but not this destination. Suggest it to them in {COMMITTED_FILE}?"
+    );
+    // The rest is done, so no answer is a no.
+    if prompt.is_some_and(|prompt| prompt.confirm(&question).unwrap_or(false)) {
+        output::notices(project.suggest(place))?;
+        return Ok(format!(
+            "commit {COMMITTED_FILE}, so that `init` offers this destination in other clones"
+        ));
+    }
+    Ok(format!(
+        "other clones save locally until they run `init`; to suggest this destination to them, commit its `tracker` and `project` in {COMMITTED_FILE}"
+    ))
 }

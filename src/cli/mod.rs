@@ -4,6 +4,7 @@ mod auth;
 mod claim;
 mod doctor;
 mod generate;
+mod handoff;
 mod init;
 mod input;
 mod lint;
@@ -13,7 +14,9 @@ mod notes;
 mod output;
 mod prompt;
 mod recall;
+mod resume;
 mod save;
+mod search;
 mod spinner;
 mod status;
 mod table;
@@ -29,6 +32,7 @@ use self::spinner::Spinner;
 use crate::clients::{self, Client};
 use crate::error::{Error, Kind, Result};
 use crate::hook;
+use crate::model::CheckpointId;
 use crate::ops::{Anchor, Options, Project};
 use crate::system::env::Env;
 
@@ -68,14 +72,20 @@ enum Command {
     Save(Box<save::Save>),
     /// Print the newest checkpoint, ready to act on
     Recall(recall::Recall),
+    /// Save, send the unpushed commits and uncommitted files, and release the issue
+    Handoff(Box<handoff::Handoff>),
+    /// Claim an issue, bring its code here, and print its checkpoint or ticket
+    Resume(resume::Resume),
     /// Take an issue for this session
     Claim(claim::ClaimArgs),
-    /// Hand this session's issue over, for anyone to claim
-    Release,
+    /// Free an issue, for anyone to claim
+    Release(claim::ReleaseArgs),
     /// Write a last checkpoint, then close the issue
     Complete(Box<save::Save>),
-    /// List tracking issues, with holder, age and next step
-    List,
+    /// List tracking issues: who is working, blocked, silent or gone
+    List(list::ListArgs),
+    /// Find notes in every issue, by words, a path or a commit
+    Search(search::Search),
     /// List an issue's checkpoints, with what changed at each
     Log(log::Log),
     /// Show this session, its issue and the outbox
@@ -154,13 +164,16 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Complete(save) => save.run(&project()?, &env, true, json)?,
         Command::Recall(recall) => recall.run(&project()?, json)?,
         Command::Claim(claim) => claim.run(&project()?, json)?,
-        Command::Release => claim::release(&project()?, json)?,
-        Command::List => list::run(&project()?, json)?,
+        Command::Release(release) => release.run(&project()?, json)?,
+        Command::Handoff(handoff) => handoff.run(&project()?, &env, json)?,
+        Command::List(list) => list.run(&project()?, json)?,
+        Command::Search(search) => search.run(&project()?, json)?,
         Command::Log(log) => log.run(&project()?, json)?,
         Command::Status => status::status(&project()?, json)?,
         Command::Auth(auth) => auth.run(&project()?, &env, json)?,
         Command::Init(init) => init.run(&project()?, json)?,
         Command::Generate(generate) => generate.run(&env)?,
+        Command::Resume(resume) => return resume.run(&project()?, &env, json),
         Command::Doctor => return doctor::run(&project()?, json),
         Command::Sync(sync) => return sync.run(&project()?, json),
         Command::Lint(lint) => return lint.run(&project()?, &env, json),
@@ -169,6 +182,10 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn checkpoint_id(text: &str) -> std::result::Result<CheckpointId, &'static str> {
+    CheckpointId::try_from(text.to_owned())
 }
 
 fn client_parser() -> impl TypedValueParser<Value = &'static dyn Client> {

@@ -64,7 +64,7 @@ pub struct NoteFlags {
     /// The phase of the TDD cycle; each return to RED counts a cycle
     #[arg(long, value_name = "PHASE", ignore_case = true)]
     tdd_phase: Option<TddPhase>,
-    /// Empty a section first: a flag's name, a heading, `progress`, or `other` for people's own
+    /// Empty a section first: a flag's name, a heading, `progress`, `other` for people's own, or `code` to forget code that never came
     #[arg(long, value_name = "SECTION")]
     clear: Vec<String>,
     /// The title

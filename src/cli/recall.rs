@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::output;
+use super::{checkpoint_id, output};
 use crate::error::Result;
 use crate::format::recall::Budget;
 use crate::format::state::StateFormat;
@@ -26,7 +26,7 @@ pub struct Recall {
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
     /// Show this older checkpoint
-    #[arg(long, value_name = "CKPT", value_parser = |id: &str| CheckpointId::try_from(id.to_owned()))]
+    #[arg(long, value_name = "CKPT", value_parser = checkpoint_id)]
     checkpoint: Option<CheckpointId>,
 }
 

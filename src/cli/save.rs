@@ -40,7 +40,7 @@ pub struct Save {
     export: Vec<PathBuf>,
     /// Print the comment, and write nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 /// Checks the argument of `--export`, before anything is saved.
@@ -51,21 +51,27 @@ fn parse_export(text: &str) -> std::result::Result<PathBuf, &'static str> {
 }
 
 impl Save {
-    pub fn run(self, project: &Project, env: &Env, completes: bool, json: bool) -> Result<()> {
-        let input = SaveInput {
+    pub fn input(&self, env: &Env) -> Result<SaveInput> {
+        Ok(SaveInput {
             notes: self.notes.read(env)?,
-            issue: match self.issue {
-                Some(id) => IssueArg::Named(id),
+            issue: match &self.issue {
+                Some(id) => IssueArg::Named(id.clone()),
                 None if self.new => IssueArg::New,
                 None => IssueArg::Own,
             },
-            completes,
             takeover: self.takeover,
-            created: self.created,
+            created: self.created.clone(),
             commit: self.commit,
-            commit_message: self.commit_message,
-            export: self.export,
+            commit_message: self.commit_message.clone(),
+            export: self.export.clone(),
             ..SaveInput::default()
+        })
+    }
+
+    pub fn run(self, project: &Project, env: &Env, completes: bool, json: bool) -> Result<()> {
+        let input = SaveInput {
+            completes,
+            ..self.input(env)?
         };
         if self.dry_run {
             let preview = output::notices(project.preview(&input))?;

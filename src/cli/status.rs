@@ -5,11 +5,12 @@ use std::process::ExitCode;
 use clap::Args;
 use jiff::Timestamp;
 
+use super::checkpoint_id;
 use super::output::{self, BOLD, styled};
 use crate::error::Result;
 use crate::format::resume_command;
 use crate::model::CheckpointId;
-use crate::ops::{Project, QueuedRequest};
+use crate::ops::{Project, QueuedRequest, Redirect};
 use crate::text::{age, printable};
 
 /// The exit code of a `sync` that leaves something in the outbox.
@@ -55,14 +56,24 @@ pub fn status(project: &Project, json: bool) -> Result<()> {
 #[derive(Debug, Args)]
 pub struct SyncArgs {
     /// Remove this save from the outbox instead, and print its notes
-    #[arg(long, value_name = "CKPT", value_parser = |id: &str| CheckpointId::try_from(id.to_owned()))]
+    #[arg(long, value_name = "CKPT", value_parser = checkpoint_id)]
     discard: Option<CheckpointId>,
+    /// First send the saves that their issues have refused to this one
+    #[arg(long, value_name = "ID", conflicts_with = "discard")]
+    issue: Option<String>,
+    /// Send only this save there, refused or not
+    #[arg(long, value_name = "CKPT", requires = "issue", value_parser = checkpoint_id)]
+    checkpoint: Option<CheckpointId>,
 }
 
 impl SyncArgs {
     pub fn run(self, project: &Project, json: bool) -> Result<ExitCode> {
         let Some(id) = self.discard else {
-            return sync(project, json);
+            let redirect = self.issue.map(|issue| Redirect {
+                issue,
+                checkpoint: self.checkpoint,
+            });
+            return sync(project, redirect.as_ref(), json);
         };
         let report = output::notices(project.discard(id))?;
         output::report(&report, json, |report| {
@@ -73,8 +84,8 @@ impl SyncArgs {
     }
 }
 
-fn sync(project: &Project, json: bool) -> Result<ExitCode> {
-    let report = output::notices(project.sync())?;
+fn sync(project: &Project, redirect: Option<&Redirect>, json: bool) -> Result<ExitCode> {
+    let report = output::notices(project.sync(redirect))?;
     output::report(&report, json, |report| {
         for delivered in &report.delivered {
             output::say(&format!(
@@ -105,6 +116,11 @@ fn print_queued(queued: &QueuedRequest) {
     let mut line = format!("    {checkpoint} of session {session} for issue {issue}");
     if let (Some(problem), Some(hint)) = (&queued.problem, &queued.hint) {
         line = format!("{line}: {problem}\n      {hint}");
+    }
+    if queued.is_refused {
+        line += &format!(
+            "\n      or send it to another issue with `ckpt-issue sync --issue ID`, or drop it with `ckpt-issue sync --discard {checkpoint}`"
+        );
     }
     output::say(&printable(&line));
 }

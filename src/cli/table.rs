@@ -12,8 +12,14 @@ const GAP: u16 = 2;
 /// No column is squeezed below this to fit the terminal.
 const NARROWEST: u16 = 14;
 
-pub fn print<const N: usize>(headings: [&str; N], rows: &[[String; N]]) {
-    print_with_details(headings, rows, &[]);
+pub fn print_for_pipe<const N: usize>(rows: impl Iterator<Item = [String; N]>) {
+    let lines: Vec<_> = rows
+        .map(|row| {
+            row.map(|cell| printable(&one_line(&cell)).into_owned())
+                .join("\t")
+        })
+        .collect();
+    output::say(&lines.join("\n"));
 }
 
 /// On a terminal, a row's `details` are lines under it. In a pipe they are its last column.

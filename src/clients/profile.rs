@@ -41,6 +41,8 @@ pub struct Profile {
     pub start_variable: Option<&'static str>,
     /// A variable that is set in the agent's shell, for a client that gives it no session id.
     pub shell_marker: Option<&'static str>,
+    /// The program that starts an interactive session, then what must come right before its first prompt.
+    pub launch: &'static [&'static str],
     /// The most bytes of injected text that reach the model whole.
     pub injection_limit: usize,
 }

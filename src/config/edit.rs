@@ -1,4 +1,4 @@
-//! Writes the destination into the store's config, keeping all else that is there.
+//! Writes the destination into a config file, keeping all else that is there.
 
 use std::path::Path;
 
@@ -47,17 +47,7 @@ pub fn rewrite(store_dir: &Path, choice: &DestinationChoice) -> Result<Option<St
         }
         Place::Remote(remote) => {
             let is_same = names(&document, remote);
-            set(
-                &mut document,
-                "tracker",
-                keys::tracker_name(Some(remote.service)),
-            );
-            set(&mut document, "project", remote.project.as_str());
-            set(
-                &mut document,
-                "api_url",
-                remote.api.as_str().trim_end_matches('/'),
-            );
+            set_remote(&mut document, remote);
             match choice.allow_public {
                 Some(allowed) => set(&mut document, "allow_public", allowed),
                 None if is_same => {}
@@ -67,6 +57,32 @@ pub fn rewrite(store_dir: &Path, choice: &DestinationChoice) -> Result<Option<St
     }
     let new = document.to_string();
     Ok(old.is_none_or(|old| old.text != new).then_some(new))
+}
+
+/// Returns the text of the committed file at `path`, with `place` as its suggestion.
+pub fn with_suggestion(path: &Path, place: &Place) -> Result<String> {
+    let mut document = match &file::read(path, false)? {
+        Some(file) => layers::parse(file)?.into_mut(),
+        None => DocumentMut::new(),
+    };
+    if let Place::Remote(remote) = place {
+        set_remote(&mut document, remote);
+    }
+    Ok(document.to_string())
+}
+
+fn set_remote(document: &mut DocumentMut, remote: &Remote) {
+    set(
+        document,
+        "tracker",
+        keys::tracker_name(Some(remote.service)),
+    );
+    set(document, "project", remote.project.as_str());
+    set(
+        document,
+        "api_url",
+        remote.api.as_str().trim_end_matches('/'),
+    );
 }
 
 /// Whether the file is about `remote` already, as far as it says.

@@ -66,6 +66,7 @@ pub const KEYS: &[Key] = &[
     // Patterns add up, so that no layer can unmask what another masks.
     key!("redact.patterns", None, Sets, |c, v| c.redact_patterns.extend(v.patterns()?)),
     key!("share.transcript", None, Disables, |c, v| c.share_transcript = v.switch()?),
+    key!("share.code", None, Disables, |c, v| c.share_code = v.switch()?),
     key!("hooks.create_issue", None, Disables, |c, v| c.hooks.create_issue = v.switch()?),
     key!("hooks.remind_tokens", None, Sets, |c, v| c.hooks.remind_tokens = v.number()?),
     key!("hooks.min_interval_seconds", None, Sets, |c, v| c.hooks.min_interval = v.interval()?),

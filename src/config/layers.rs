@@ -36,8 +36,7 @@ pub struct Setting {
 #[derive(Default)]
 struct Merger {
     config: Config,
-    /// Whether the user has named a tracker, the local one included.
-    chosen: bool,
+
     /// What untrusted files say of the destination, and the first file to say it.
     offered: Config,
     offered_by: Option<String>,
@@ -102,7 +101,7 @@ impl Merger {
 
     /// Forgets what was set for another service, so that its host never gets this one's token.
     fn follow_tracker(&mut self) {
-        self.chosen = true;
+        self.config.is_tracker_chosen = true;
         let Some(service) = self.config.tracker else {
             return;
         };
@@ -124,7 +123,7 @@ impl Merger {
         let open = offered.tracker.is_some() || offered.project.is_some() || other_host;
         // Once the user has chosen a tracker, mention the committed suggestion only if it names
         // another host.
-        let worth_saying = if self.chosen {
+        let worth_saying = if config.is_tracker_chosen {
             other_host && config.tracker.is_some()
         } else {
             open

@@ -20,7 +20,7 @@ use crate::model::{Account, Notice, Service};
 use crate::system::env::Env;
 use layers::Sources;
 
-pub use edit::{DestinationChoice, rewrite};
+pub use edit::{DestinationChoice, rewrite, with_suggestion};
 pub use keys::{api_url as parse_api_url, is_export, project as parse_project, tracker_name};
 
 /// The name of the file that a project commits at its root.
@@ -34,6 +34,8 @@ pub const FILE: &str = "config.toml";
 pub struct Config {
     /// `None` is the local tracker. Naming a service is consent to post there.
     pub tracker: Option<Service>,
+    /// Whether the user has named a tracker, the local one included.
+    pub is_tracker_chosen: bool,
     /// The service that `project` and `api_url` were set for, even if the tracker is local now.
     pub service: Option<Service>,
     pub project: Option<String>,
@@ -56,6 +58,8 @@ pub struct Config {
     pub templates_dir: Option<PathBuf>,
     pub redact_patterns: Vec<String>,
     pub share_transcript: bool,
+    /// Whether hooks send the code, as `handoff` does.
+    pub share_code: bool,
     pub hooks: Hooks,
     /// Levels by rule name, as written.
     pub lint_rules: BTreeMap<String, String>,
@@ -116,6 +120,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             tracker: None,
+            is_tracker_chosen: false,
             service: None,
             project: None,
             api_url: None,
@@ -130,6 +135,7 @@ impl Default for Config {
             templates_dir: None,
             redact_patterns: Vec::new(),
             share_transcript: false,
+            share_code: false,
             hooks: Hooks {
                 create_issue: true,
                 remind_tokens: 60_000,

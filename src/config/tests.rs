@@ -38,7 +38,13 @@ fn merge(files: &[File], variables: &[(&str, &str)]) -> Result<(Config, Vec<Stri
 fn the_example_shows_every_key_variable_and_default() {
     assert_eq!(
         merge(&[own(EXAMPLE)], &[]).unwrap(),
-        (Config::default(), vec![])
+        (
+            Config {
+                is_tracker_chosen: true,
+                ..Config::default()
+            },
+            vec![]
+        )
     );
     let full = own(&EXAMPLE.replace("\n#: ", "\n"));
     let entries = layers::entries(&full).unwrap();

@@ -76,7 +76,7 @@ impl<'a> Recaller<'a> {
             Error::new(
                 Kind::NotFound,
                 format!("issue {name} has no checkpoint{why}"),
-                format!("write one with `ckpt-issue save --issue {name} \"next step\"`{fix}"),
+                format!("start on it with `ckpt-issue resume {name}`, or write one with `ckpt-issue save --issue {name} \"next step\"`{fix}"),
             )
         })
     }
@@ -85,6 +85,29 @@ impl<'a> Recaller<'a> {
     pub fn recall_recent(&self, at: &IssueRef) -> Result<Option<Recalled>> {
         let at = self.store.follow_key(at)?;
         self.of_view(&at, &self.reader.read(&at, &CommentRange::Recent)?)
+    }
+
+    /// Returns the newest checkpoint of an issue that has been read, or with none its ticket alone.
+    pub fn checkpoint_or_ticket(&self, view: &IssueView) -> Result<Recalled> {
+        let (issue, at) = (&view.issue, &view.issue.at);
+        let ticket = || Recalled {
+            claim: view.thread.claim.clone(),
+            comments: view.talk().to_vec(),
+            source: RecallSource::Tracker,
+            untrusted: view
+                .thread
+                .posts
+                .iter()
+                .filter(|post| post.standing == Standing::Untrusted)
+                .count(),
+            ..self.of_issue(
+                at,
+                issue,
+                view.is_trusted,
+                CheckpointId::derived_from(at.id.as_str()),
+            )
+        };
+        Ok(self.of_view(at, view)?.unwrap_or_else(ticket))
     }
 
     fn of_view(&self, at: &IssueRef, view: &IssueView) -> Result<Option<Recalled>> {
@@ -313,6 +336,21 @@ impl<'a> Recaller<'a> {
         comment: &Comment,
     ) -> Recalled {
         Recalled {
+            is_automatic: Marker::of(&comment.body).is_some_and(|marker| marker.automatic),
+            is_edited: Marker::shows_edit(&comment.body),
+            raw: self.masked(&comment.body),
+            ..self.of_issue(at, issue, is_trusted, id)
+        }
+    }
+
+    fn of_issue(
+        &self,
+        at: &IssueRef,
+        issue: &Issue,
+        is_trusted: bool,
+        id: CheckpointId,
+    ) -> Recalled {
+        Recalled {
             url: issue.url.clone().or_else(|| self.locator.url(at)),
             title: self.masked(&escape::read_title(&one_line(&issue.title))),
             summary: body::summary(&issue.body).map(|summary| self.masked(&summary)),
@@ -323,9 +361,6 @@ impl<'a> Recaller<'a> {
             },
             is_trusted,
             is_open: issue.open,
-            is_automatic: Marker::of(&comment.body).is_some_and(|marker| marker.automatic),
-            is_edited: Marker::shows_edit(&comment.body),
-            raw: self.masked(&comment.body),
             ..Recalled::empty(at.clone(), self.locator.name(at), id)
         }
     }

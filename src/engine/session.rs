@@ -59,13 +59,10 @@ impl<'a> SessionView<'a> {
         }
     }
 
-    /// Whether the session holds `target`, or has a request for it in the outbox.
-    pub(super) fn has_written_to(&self, target: &Target) -> bool {
-        self.record.state.held() == Some(&target.address())
-            || self
-                .pending
-                .iter()
-                .any(|entry| !entry.is_parked() && entry.target == *target)
+    /// Whether the session holds `at`, or has a request for it in the outbox.
+    pub fn has_written_to(&self, at: &IssueRef) -> bool {
+        let is_for_it = |entry: &Entry| !entry.is_parked() && entry.target.address() == *at;
+        self.record.state.held() == Some(at) || self.pending.iter().any(is_for_it)
     }
 
     fn target_after(&self, recalled: Option<&IssueRef>) -> Result<Option<Target>> {

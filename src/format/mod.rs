@@ -13,6 +13,7 @@ pub mod plan;
 mod post;
 pub mod recall;
 mod render;
+pub mod search;
 mod skeleton;
 pub mod state;
 pub mod ticket;

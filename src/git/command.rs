@@ -63,7 +63,7 @@ impl RunningGit {
     }
 }
 
-fn complaint(output: &Output) -> String {
+pub fn complaint(output: &Output) -> String {
     match one_line(&String::from_utf8_lossy(&output.stderr)) {
         said if said.is_empty() => output.status.to_string(),
         said => said,

@@ -36,13 +36,7 @@ impl Workspace {
         if !self.has_work_tree() {
             return refuse("there is no git work tree here", "leave out `--commit`");
         }
-        if let Some(operation) = self.operation(deadline) {
-            let command = operation.command;
-            return refuse(
-                &format!("`git {command}` is under way"),
-                &format!("finish it with `git {command} --continue`, or abort it"),
-            );
-        }
+        self.require_rest(deadline)?;
         // Edits inside a submodule are not this repository's to commit.
         let changes = self.changes(&["--ignore-submodules=dirty"], deadline)?;
         // `git commit --all` would take the conflict markers.

@@ -10,7 +10,7 @@ use super::command::{ONELINE, RunningGit};
 use super::snapshot::UNBORN;
 use super::status::Change;
 use crate::error::Result;
-use crate::model::Snapshot;
+use crate::model::{MissingWork, Snapshot, is_hash};
 use crate::redact::Redactor;
 use crate::system::clock::Deadline;
 use crate::text::{clip, count};
@@ -32,22 +32,33 @@ enum Movement {
     },
 }
 
+/// Short sentences, each about one difference. The commit subjects and paths in them are masked.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Drift {
+    /// What has happened here since.
+    pub moved: Vec<String>,
+    /// What was there then, and is not here.
+    pub missing: Vec<String>,
+    /// The same as data, and also a commit that the clone has and HEAD lacks.
+    pub missing_work: Option<MissingWork>,
+}
+
 impl Workspace {
-    /// Returns one short sentence for each difference, and none if nothing drifted.
-    /// The commit subjects and paths in them are masked.
-    pub fn drift(&self, then: &Snapshot, redactor: &Redactor, deadline: Deadline) -> Vec<String> {
-        let mut sentences = Vec::new();
+    pub fn drift(&self, then: &Snapshot, redactor: &Redactor, deadline: Deadline) -> Drift {
+        let mut drift = Drift::default();
         if self.layout().is_none() {
             if then.branch.is_some() || !then.commits.is_empty() {
-                sentences.push("saved in a git repository, but none can be read here".to_owned());
+                drift
+                    .moved
+                    .push("saved in a git repository, but none can be read here".to_owned());
             }
-        } else if let Err(error) = self.compare(then, redactor, deadline, &mut sentences) {
-            sentences.push(format!("more may have changed: {error}"));
+        } else if let Err(error) = self.compare(then, redactor, deadline, &mut drift) {
+            drift.moved.push(format!("more may have changed: {error}"));
         }
-        for sentence in &mut sentences {
+        for sentence in drift.moved.iter_mut().chain(&mut drift.missing) {
             redactor.mask_all(sentence);
         }
-        sentences
+        drift
     }
 
     fn compare(
@@ -55,17 +66,20 @@ impl Workspace {
         then: &Snapshot,
         redactor: &Redactor,
         deadline: Deadline,
-        out: &mut Vec<String>,
+        drift: &mut Drift,
     ) -> Result<()> {
         if let Some(saved) = &then.branch {
             match self.branch_by(deadline) {
                 Some(now) if now == *saved => {}
-                Some(now) => out.push(format!("saved on branch {saved}, but this is {now}")),
-                None => out.push(format!("saved on branch {saved}, but HEAD is detached")),
+                Some(now) => drift
+                    .moved
+                    .push(format!("saved on branch {saved}, but this is {now}")),
+                None => drift
+                    .moved
+                    .push(format!("saved on branch {saved}, but HEAD is detached")),
             }
         }
-
-        let base = then.commits.first().and_then(|line| hash_of(line));
+        let base = then.head();
         let history = match &base {
             Some(base) => self.history_since(base, redactor, deadline)?,
             None if then.remark.as_deref() == Some(UNBORN) => {
@@ -73,22 +87,86 @@ impl Workspace {
             }
             None => Movement::Same,
         };
-        out.extend(describe(&history, base.as_deref(), then.branch.as_deref()));
+        let is_behind = matches!(
+            history,
+            Movement::Unknown | Movement::Moved { lost: 1.., .. }
+        );
+        let sentence = describe(&history, base.as_deref(), then.branch.as_deref());
+        match history {
+            Movement::Unknown => drift.missing.extend(sentence),
+            _ => drift.moved.extend(sentence),
+        }
 
-        let mut missing = self.not_here(then, deadline)?;
-        if !missing.is_empty() && matches!(history, Movement::Moved { .. }) {
-            let base = base.or_else(|| self.empty_tree(deadline));
-            let committed = self.committed_since(&base.unwrap_or_default(), &missing, deadline)?;
-            missing.retain(|path| !committed.iter().any(|other| overlap(path, other)));
+        let has_moved = matches!(history, Movement::Moved { .. });
+        let missing = self.missing_files(&then.changes, base.clone(), has_moved, deadline)?;
+        if is_behind || !missing.is_empty() {
+            let is_missing = |line: &&String| {
+                Change::from_short(line).is_some_and(|change| missing.contains(&change.path))
+            };
+            let lines = then.changes.iter().filter(is_missing).cloned().collect();
+            drift.missing_work = Some(MissingWork::new(
+                base.unwrap_or_default(),
+                then.branch.clone(),
+                lines,
+            ));
         }
         if !missing.is_empty() {
             let files = count(missing.len(), "file");
             let names = listed(&missing, missing.len(), ", ");
-            out.push(format!(
+            drift.missing.push(format!(
                 "uncommitted changes to {files} are not here: {names}"
             ));
         }
         Ok(())
+    }
+
+    /// Returns the names of what HEAD and the work tree still lack of `work`: its commit, then files.
+    /// A commit that was rebased or picked onto HEAD is here.
+    pub fn still_missing(&self, work: &MissingWork, deadline: Deadline) -> Result<Vec<String>> {
+        let base = Some(work.commit.clone()).filter(|commit| is_hash(commit, 4));
+        let (mut names, mut is_known) = (Vec::new(), true);
+        if let Some(base) = &base {
+            let both = format!("{base}^{{commit}}...HEAD");
+            let lost = self.read_offline(&[
+                "rev-list",
+                "-1",
+                "--cherry-pick",
+                "--left-only",
+                &both,
+                "--",
+            ])?;
+            let lost = lost.answer(deadline)?;
+            is_known = lost.is_some();
+            if lost.is_none_or(|lost| !lost.is_empty()) {
+                names.push(format!("commit {base}"));
+            }
+        }
+        let has_moved = is_known && self.resolve("HEAD", deadline).is_some();
+        let files = self.missing_files(&work.changes, base, has_moved, deadline)?;
+        if !files.is_empty() {
+            names.push(format!(
+                "uncommitted changes to {}",
+                listed(&files, files.len(), ", ")
+            ));
+        }
+        Ok(names)
+    }
+
+    /// Returns the paths in these lines of a status that have changed neither since `base` nor since HEAD.
+    fn missing_files(
+        &self,
+        changes: &[String],
+        base: Option<String>,
+        has_moved: bool,
+        deadline: Deadline,
+    ) -> Result<Vec<String>> {
+        let mut missing = self.not_here(changes, deadline)?;
+        if !missing.is_empty() && has_moved {
+            let base = base.or_else(|| self.empty_tree(deadline));
+            let committed = self.committed_since(&base.unwrap_or_default(), &missing, deadline)?;
+            missing.retain(|path| !committed.iter().any(|other| overlap(path, other)));
+        }
+        Ok(missing)
     }
 
     fn history_since(
@@ -140,7 +218,7 @@ impl Workspace {
     }
 
     /// Returns the paths that were uncommitted then and show no change now.
-    fn not_here(&self, then: &Snapshot, deadline: Deadline) -> Result<Vec<String>> {
+    fn not_here(&self, changes: &[String], deadline: Deadline) -> Result<Vec<String>> {
         let is_inside = |change: &Change| {
             let mut parts = Path::new(&change.path).components().peekable();
             parts.peek().is_some()
@@ -151,7 +229,7 @@ impl Workspace {
         let exists = |change: &Change| {
             change.is_untracked() && self.root().join(&change.path).symlink_metadata().is_ok()
         };
-        let mut paths: Vec<_> = (then.changes.iter().take(CHECKED))
+        let mut paths: Vec<_> = (changes.iter().take(CHECKED))
             .filter_map(|line| Change::from_short(line))
             .filter(|change| is_inside(change) && !exists(change))
             .map(|change| change.path)
@@ -213,12 +291,6 @@ fn describe(history: &Movement, base: Option<&str>, branch: Option<&str>) -> Opt
     Some(sentence)
 }
 
-fn hash_of(line: &str) -> Option<String> {
-    let word = line.split_whitespace().next()?;
-    let is_hash = (4..=64).contains(&word.len()) && word.chars().all(|c| c.is_ascii_hexdigit());
-    is_hash.then(|| word.to_ascii_lowercase())
-}
-
 fn subjects(log: &str, redactor: &Redactor) -> Vec<String> {
     log.lines()
         .map(|line| clip(&redactor.mask(line).text, 100).into())
@@ -236,7 +308,7 @@ fn overlap(one: &str, other: &str) -> bool {
 }
 
 /// Joins the first few of `total` items, and counts the rest.
-fn listed(items: &[String], total: usize, separator: &str) -> String {
+pub(super) fn listed(items: &[String], total: usize, separator: &str) -> String {
     let mut named: Vec<_> = items.iter().take(NAMED).cloned().collect();
     if total > named.len() {
         named.push(format!("and {} more", total - named.len()));
@@ -253,7 +325,8 @@ mod tests {
 
     fn drift(repo: &Repo, then: &Snapshot) -> Vec<String> {
         let redactor = Redactor::new(&[], [], "/".as_ref(), None);
-        repo.open().drift(then, &redactor, ample())
+        let Drift { moved, missing, .. } = repo.open().drift(then, &redactor, ample());
+        [moved, missing].concat()
     }
 
     #[rstest]

@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::Workspace;
+use crate::error::{Error, Kind, Result};
 use crate::system::clock::Deadline;
 
 /// A git command that has stopped half-way.
@@ -61,6 +62,27 @@ impl Workspace {
             None if self.resolve("HEAD", deadline).is_none() => self.branch_by(deadline),
             None => None,
         }
+    }
+
+    /// Fails without a work tree, or in the middle of a merge or rebase, whose state is in no commit.
+    pub(super) fn require_rest(&self, deadline: Deadline) -> Result<()> {
+        if !self.has_work_tree() {
+            return Err(Error::new(
+                Kind::Failure,
+                "there is no git work tree here",
+                "run the command in one",
+            ));
+        }
+        let Some(operation) = self.operation(deadline) else {
+            return Ok(());
+        };
+        let command = operation.command;
+        let hint = format!("finish it with `git {command} --continue`, or abort it");
+        Err(Error::new(
+            Kind::Failure,
+            format!("`git {command}` is under way"),
+            hint,
+        ))
     }
 
     pub(super) fn operation(&self, deadline: Deadline) -> Option<Operation> {

@@ -5,7 +5,7 @@
 //! no filters and cannot read a sparse index. `git` also answers the rest wherever libgit2 cannot
 //! open the repository.
 //!
-//! Only [`Workspace::commit`] writes to the repository or takes a git lock.
+//! Only [`Workspace::commit`] and the `handover` module write to the repository or take a git lock.
 
 mod command;
 mod commit;
@@ -13,9 +13,12 @@ mod discover;
 mod drift;
 #[cfg(test)]
 mod fixture;
+mod handover;
 mod head;
 mod snapshot;
 mod status;
 mod workspace;
 
+pub use drift::Drift;
+pub use handover::{Arrival, Attendance, Packed, Parcel, Unpacking};
 pub use workspace::{WORK_TREE_STORE, Workspace};

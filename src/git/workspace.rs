@@ -7,6 +7,7 @@ use std::sync::MutexGuard;
 use std::time::Duration;
 
 use git2::Repository;
+use jiff::Timestamp;
 
 use super::command::RunningGit;
 use super::discover::{Found, Layout};
@@ -137,6 +138,58 @@ impl Workspace {
         ];
         self.ask(&args, self.patience())
             .is_some_and(|commit| !commit.is_empty())
+    }
+
+    /// Whether a tracked file in one of these folders of the root holds `text`.
+    pub fn tracks_text(&self, text: &str, folders: &[&str]) -> bool {
+        let search = [
+            &[
+                "grep",
+                "--cached",
+                "--quiet",
+                "--fixed-strings",
+                "-e",
+                text,
+                "--",
+            ],
+            folders,
+        ]
+        .concat();
+        self.layout().is_some() && self.ask(&search, self.patience()).is_some()
+    }
+
+    /// Returns the hash and time of each commit that `git log` lists for these arguments.
+    fn dated_commits(&self, args: &[&str]) -> Vec<(String, Timestamp)> {
+        let log = [&["log", "--no-show-signature", "--format=%H %ct"], args].concat();
+        let commit = |line: &str| {
+            let (hash, seconds) = line.split_once(' ')?;
+            Some((
+                hash.to_owned(),
+                Timestamp::from_second(seconds.parse().ok()?).ok()?,
+            ))
+        };
+        let listed = self.layout().and_then(|_| self.ask(&log, self.patience()));
+        listed
+            .unwrap_or_default()
+            .lines()
+            .filter_map(commit)
+            .collect()
+    }
+
+    /// Returns the latest commits of HEAD that changed `path`, with their times.
+    pub fn commits_of(&self, path: &str) -> Vec<(String, Timestamp)> {
+        self.dated_commits(&["-50", "HEAD", "--", path])
+    }
+
+    /// Returns when a commit was made. `hash` must be hexadecimal.
+    pub fn commit_time(&self, hash: &str) -> Option<Timestamp> {
+        Some(self.dated_commits(&["-1", hash, "--"]).pop()?.1)
+    }
+
+    /// Returns the full hash of HEAD.
+    pub fn head(&self) -> Option<String> {
+        self.layout()
+            .and_then(|_| self.resolve("HEAD", self.patience()))
     }
 
     /// Returns `user.name`.

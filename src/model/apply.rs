@@ -9,8 +9,8 @@ use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Checkpoint, Comment, DropReport, Extra, Merge, Note, Part, Section, SessionId, Snapshot,
-    TextKey, Time, drops, progress,
+    Checkpoint, CodeSeen, Comment, DropReport, Extra, Merge, Note, Part, Section, SessionId,
+    Snapshot, TextKey, Time, drops, progress,
 };
 use crate::text::{clip, one_line, unify_line_ends};
 
@@ -30,6 +30,9 @@ pub struct Delta {
     /// Each replaces the section of the same heading, or is added.
     pub extra: Vec<Extra>,
     pub clear_extra: bool,
+    /// Whether to forget the code that was sent, and any that is missing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub clear_code: bool,
     pub title: Option<String>,
     /// The issue's first paragraph.
     pub summary: Option<String>,
@@ -54,6 +57,7 @@ impl Delta {
     pub fn fits_format_1(&self) -> bool {
         self.drops.is_empty()
             && self.clear_progress.is_empty()
+            && !self.clear_code
             && !self.sections.contains_key(&Section::Rules)
             && !self.clear.contains(&Section::Rules)
     }
@@ -72,6 +76,7 @@ impl Delta {
         self.drops.extend(other.drops);
         self.extra.extend(other.extra);
         self.clear_extra |= other.clear_extra;
+        self.clear_code |= other.clear_code;
         self.title = self.title.take().or(other.title);
         self.summary = self.summary.take().or(other.summary);
     }
@@ -148,6 +153,11 @@ pub struct Observation {
     /// Whether the user shares the trace. If not, one that was shared before is not carried along.
     #[serde(default)]
     pub shares_trace: bool,
+    /// The name of the agent client that the session runs in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
+    #[serde(default, skip_serializing_if = "CodeSeen::is_empty")]
+    pub code: CodeSeen,
 }
 
 /// What a save comes to.
@@ -197,7 +207,9 @@ pub fn apply(
         .removed
         .extend(replaced_constraints(&next.extra, delta));
     merge_extra(&mut next.extra, delta);
+    let has_new_code = update_code(&mut next, before, delta, seen);
     let has_news = previous.is_none()
+        || has_new_code
         || !next.history.dismissed.is_empty()
         || !same_content(before, &next, &seen.own_paths);
     progress::measure(&mut next, before, delta, seen);
@@ -207,6 +219,24 @@ pub fn apply(
         has_news,
         drops: found.report,
     }
+}
+
+/// Returns whether code was sent or forgotten.
+fn update_code(
+    next: &mut Checkpoint,
+    before: &Checkpoint,
+    delta: &Delta,
+    seen: &Observation,
+) -> bool {
+    let forgets =
+        delta.clear_code && (before.history.code.is_some() || before.history.missing.is_some());
+    if delta.clear_code {
+        (next.history.code, next.history.missing) = (None, None);
+    }
+    let has_sent = seen.code.apply(before, next);
+    next.history.has_cleared_code =
+        forgets || (before.history.missing.is_some() && next.history.missing.is_none());
+    has_sent || forgets
 }
 
 /// A person's own section is replaced whole. If it binds the work, they must hear what that removes.
@@ -394,14 +424,17 @@ fn merge_extra(extra: &mut Vec<Extra>, delta: &Delta) {
     }
 }
 
+/// Whether a line of `git status` is about a file that saves write, which `own_paths` start.
+pub fn is_own_change(line: &str, own_paths: &[String]) -> bool {
+    let path = line.get(3..).unwrap_or_default().trim_start_matches('"');
+    let in_untracked_folder = |own: &String| path.ends_with('/') && own.starts_with(path);
+    own_paths
+        .iter()
+        .any(|own| path.starts_with(own) || in_untracked_folder(own))
+}
+
 fn same_content(a: &Checkpoint, b: &Checkpoint, own_paths: &[String]) -> bool {
-    let is_work = |line: &&String| {
-        let path = line.get(3..).unwrap_or_default().trim_start_matches('"');
-        let in_untracked_folder = |own: &String| path.ends_with('/') && own.starts_with(path);
-        !own_paths
-            .iter()
-            .any(|own| path.starts_with(own) || in_untracked_folder(own))
-    };
+    let is_work = |line: &&String| !is_own_change(line, own_paths);
     let same_part = |section| {
         let (a, b) = (a.part(section), b.part(section));
         a.omitted == b.omitted

@@ -1,4 +1,5 @@
 //! What a checkpoint remembers about its notes, out of sight: their ages, and which were dropped.
+//! It also says where the code is.
 //!
 //! It travels in the marker, as fields that the first release skips. Notes are known by digests,
 //! so a person can move or delete lines without making the rest wrong.
@@ -9,6 +10,8 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+use super::{MissingWork, SentCode};
 
 /// A drop has to outlive only the saves that were under way when it was made.
 const MAX_DROPPED: usize = 100;
@@ -47,6 +50,12 @@ pub struct History {
     pub(super) files: BTreeSet<TextKey>,
     /// Proof of the title and summary that a trusted writer gave to an untrusted author's issue.
     pub(super) vouched: BTreeSet<String>,
+    /// The code that was last sent for this issue.
+    pub code: Option<SentCode>,
+    pub missing: Option<MissingWork>,
+    /// Whether this very checkpoint forgot one of those two. An empty history would be taken for the
+    /// first release's, and filled from the checkpoint before.
+    pub(super) has_cleared_code: bool,
 }
 
 impl History {
@@ -68,6 +77,14 @@ impl History {
         self.dropped.push((key, written));
         self.dropped
             .drain(..self.dropped.len().saturating_sub(MAX_DROPPED));
+    }
+
+    /// Takes the code of `other`, if that was sent later.
+    pub(super) fn take_code_of(&mut self, other: &Self) {
+        let time = |history: &Self| history.code.as_ref().map(|code| code.time);
+        if time(other) > time(self) {
+            self.code.clone_from(&other.code);
+        }
     }
 
     /// Records that a trusted writer wrote `text`, and forgets the texts that are not `current`.
@@ -96,6 +113,9 @@ impl History {
             dismissed: read_keys(field("dismissed")).collect(),
             files: read_keys(field("files")).collect(),
             vouched: proofs.take(2).map(str::to_owned).collect(),
+            code: SentCode::parse(field("sent")),
+            missing: MissingWork::parse(field("missing")),
+            has_cleared_code: field("cleared") == "code",
         }
     }
 }
@@ -117,6 +137,21 @@ impl fmt::Display for History {
             (
                 "vouched",
                 Vec::from_iter(self.vouched.iter().cloned()).join(","),
+            ),
+            (
+                "sent",
+                self.code.as_ref().map(SentCode::field).unwrap_or_default(),
+            ),
+            (
+                "missing",
+                self.missing
+                    .as_ref()
+                    .map(MissingWork::field)
+                    .unwrap_or_default(),
+            ),
+            (
+                "cleared",
+                if self.has_cleared_code { "code" } else { "" }.to_owned(),
             ),
         ];
         let mut given = fields.iter().filter(|(_, value)| !value.is_empty());

@@ -15,6 +15,14 @@ use crate::text::digest;
 const PREFIX: &str = "<!-- ckpt-issue:v";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
+pub(super) fn encoded(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+pub(super) fn decoded(value: &str) -> Option<String> {
+    Some(percent_decode_str(value).decode_utf8().ok()?.into_owned())
+}
+
 /// Whom a claim belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holder {
@@ -58,6 +66,8 @@ pub struct Marker {
     pub nonce: u32,
     pub event: Event,
     pub session: SessionId,
+    /// The agent client that the session runs in, if that is known.
+    pub client: Option<String>,
     /// The last marker that the writer had read.
     pub saw: Option<CheckpointId>,
     /// The holder that the writer displaces.
@@ -79,6 +89,7 @@ impl Marker {
             nonce,
             event,
             session,
+            client: None,
             saw: None,
             replaces: None,
             takeover: false,
@@ -173,6 +184,9 @@ impl Marker {
                 .unwrap_or(0),
             event,
             session: SessionId::parse(&field("session")?)?,
+            client: field("client")
+                .filter(|name| is_client_name(name))
+                .map(Into::into),
             saw: field("saw").and_then(|id| CheckpointId::parse(&id)),
             replaces,
             takeover: flag("takeover"),
@@ -183,10 +197,14 @@ impl Marker {
     }
 }
 
+/// Any plain word will do, as a later release may know more clients.
+fn is_client_name(name: &str) -> bool {
+    (1..=32).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_lowercase())
+}
+
 /// Prints the line up to its checksum.
 impl fmt::Display for Marker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let encoded = |text| utf8_percent_encode(text, ESCAPED);
         write!(
             f,
             "{PREFIX}1 id={} n={:x} session={}",
@@ -200,6 +218,9 @@ impl fmt::Display for Marker {
             Event::Claim => f.write_str(" event=claim")?,
             Event::Release => f.write_str(" event=release")?,
             Event::Continue(next) => write!(f, " event=continue in={}", encoded(next.as_str()))?,
+        }
+        if let Some(client) = &self.client {
+            write!(f, " client={}", encoded(client))?;
         }
         if let Some(saw) = self.saw {
             write!(f, " saw={saw}")?;

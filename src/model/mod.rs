@@ -5,6 +5,7 @@
 mod apply;
 mod checkpoint;
 pub mod choice;
+mod code;
 mod diff;
 mod drops;
 mod history;
@@ -27,8 +28,9 @@ pub mod testing;
 mod thread;
 mod time;
 
-pub use apply::{Applied, Delta, Observation, apply};
+pub use apply::{Applied, Delta, Observation, apply, is_own_change};
 pub use checkpoint::{Checkpoint, Extra, Part};
+pub use code::{CODE_REFS, CodeSeen, LeftOut, LeftOutReason, MissingWork, SentCode, is_hash};
 pub use diff::{NoteChanges, changes};
 pub use drops::{DropReport, MissedDrop};
 pub use history::{History, TextKey};

@@ -221,6 +221,10 @@ impl Checkpoint {
         if self.history.vouched.is_empty() {
             self.history.vouched.clone_from(&earlier.history.vouched);
         }
+        self.history.take_code_of(&earlier.history);
+        if self.history.missing.is_none() {
+            self.history.missing.clone_from(&earlier.history.missing);
+        }
         self.take_ages_of(earlier);
     }
 
@@ -237,6 +241,7 @@ impl Checkpoint {
     /// Takes in what a concurrent save added and dropped.
     pub fn merge(&mut self, other: &Self) {
         self.take_drops_of(other);
+        self.history.take_code_of(&other.history);
         let own_dates = self.dates();
         for (section, items) in Delta::missing(self, other).sections {
             self.edit(section, |part| part.items.extend(items));
@@ -248,6 +253,7 @@ impl Checkpoint {
     pub fn with_seed(mut self, mut seed: Self, seen: &Observation) -> Self {
         seed.take_drops_of(&self);
         self.take_drops_of(&seed);
+        self.history.take_code_of(&seed.history);
         let mut both = apply(Some(&self), &[], &Delta::of(&seed), seen).checkpoint;
         both.date_by_newest_copy(&self.dates(), &seed);
         both

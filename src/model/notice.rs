@@ -4,7 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Account, CheckpointId, Comment, DropReport, Holder, IssueId, MissedDrop, Place};
+use super::{
+    Account, CheckpointId, Comment, DropReport, Holder, IssueId, LeftOut, LeftOutReason,
+    MissedDrop, Place,
+};
 use crate::error::Error;
 use crate::text::{clip, clip_middle, count, one_line};
 
@@ -81,6 +84,22 @@ pub enum Notice {
     /// The project has no open tracking issue.
     NothingToLint(Place),
 
+    /// The project has hooks, and nobody has said where this clone's checkpoints go.
+    NoDestination,
+    /// These files were not handed over.
+    NotSent(Vec<LeftOut>),
+    /// The session has given its issue up, and this much of its work is nowhere else.
+    OnlyHere {
+        commits: usize,
+        files: usize,
+        is_finished: bool,
+    },
+    /// What `resume` or `handoff` did with code that is not the checkpoint's own.
+    OtherCode(String),
+    /// The tracker did not answer a search, for this many issues or for all.
+    SearchedJournal(Option<usize>, Error),
+    /// A search left out this many confidential issues.
+    SkippedConfidential(usize),
     LeftUntracked(String),
     NothingToCommit,
     /// The save failed after the commit with this hash was made.
@@ -106,6 +125,9 @@ pub enum OptionalStep {
     /// Making sure that the token may post.
     CheckWriting,
     CheckToken,
+    SendCode,
+    DeleteCode,
+    FetchBranch(String),
 }
 
 impl Notice {
@@ -125,7 +147,14 @@ impl Notice {
             Self::PassedOver(_) => "comment",
             Self::PassedOverEdit(_) => "edit",
             Self::Dropped(_) => "dropped",
-            Self::NothingToLint(_) => "note",
+            Self::NothingToLint(_) | Self::SkippedConfidential(_) => "note",
+            Self::NotSent(files)
+                if files
+                    .iter()
+                    .all(|file| file.reason == LeftOutReason::Ignored) =>
+            {
+                "note"
+            }
             _ => "warning",
         }
     }
@@ -172,7 +201,7 @@ impl fmt::Display for Notice {
             | Self::DoubtfulInput(text)
             | Self::ClientFile(text)
             | Self::SkippedFile(text)
-            | Self::Advice(text) => f.write_str(text),
+            | Self::OtherCode(text) | Self::Advice(text) => f.write_str(text),
             Self::QueueRemoved(folder) => write!(
                 f,
                 "saves made in a sandbox were waiting in {}, and it was removed, perhaps by \
@@ -280,14 +309,34 @@ impl fmt::Display for Notice {
                  too many, choose a private project with `ckpt-issue init --project`"
             ),
             Self::NothingToLint(place) => write!(f, "{place} has no open tracking issue"),
-            Self::LeftUntracked(files) => write!(f, "left untracked: {files}"),
+            Self::NoDestination => f.write_str(
+"checkpoints stay on this machine, as this clone has not been set up; run `ckpt-issue init` to \
+                 choose a tracker, or `ckpt-issue init --tracker local` to keep them here"),
+Self::NotSent(files) => {
+    let line = |file: &LeftOut| format!("{} {}", one_line(&file.path), file.reason);
+    let lines: Vec<_> = files.iter().map(line).collect();
+    // There are often hundreds of ignored files. Every other is named.
+    let named = files.iter().filter(|file| file.reason != LeftOutReason::Ignored).count();
+    write!(f, "not handed over:{}", listed_up_to(named + MOST_LISTED, &lines))
+}
+Self::OnlyHere { commits, files, is_finished } => {
+    let parts = [(*commits, "unpushed commit"), (*files, "uncommitted file")];
+    let parts: Vec<_> = parts.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
+    let fix = if *is_finished { "commit and push what you want to keep" } else { "`ckpt-issue handoff` sends that along" };
+    write!(f, "some work is only on this machine: {}; {fix}", parts.join(" and "))
+}
+Self::SearchedJournal(issues, reason) => {
+let part = issues.map(|issues| format!("for {}, ", count(issues, "issue")));
+write!(f, "{}only this clone's journal was searched, which has the checkpoints that it saved or recalled: {reason}", part.unwrap_or_default())
+}
+Self::SkippedConfidential(issues) => write!(f, "left out {}, as a checkpoint could repeat it to others", count(*issues, "confidential issue")),
+Self::LeftUntracked(files) => write!(f, "left untracked: {files}"),
             Self::NothingToCommit => f.write_str("there is nothing to commit"),
             Self::CommitMade(hash) => write!(f, "commit {hash} was made"),
             Self::StepFailed(step, error) => {
                 write!(f, "{}: {error}", step.loss())?;
                 match step {
-                    OptionalStep::Export
-                    | OptionalStep::CheckProject
+                    OptionalStep::Export | OptionalStep::SendCode | OptionalStep::DeleteCode | OptionalStep::CheckProject
                     | OptionalStep::CheckWriting => {
                         write!(f, "; {}", error.hint)
                     }
@@ -298,14 +347,19 @@ impl fmt::Display for Notice {
     }
 }
 
+const MOST_LISTED: usize = 8;
+
 /// Returns the first few of `items`, each on a line of its own.
 fn listed(items: &[String]) -> String {
-    const MOST: usize = 8;
+    listed_up_to(MOST_LISTED, items)
+}
+
+fn listed_up_to(most: usize, items: &[String]) -> String {
     let lines = items
         .iter()
-        .take(MOST)
+        .take(most)
         .map(|item| format!("\n  - {}", clip(&one_line(item), 200)));
-    let more = (items.len() > MOST).then(|| format!("\n  and {} more", items.len() - MOST));
+    let more = (items.len() > most).then(|| format!("\n  and {} more", items.len() - most));
     lines.chain(more).collect()
 }
 
@@ -326,6 +380,9 @@ impl OptionalStep {
             Self::CheckProject => "the project was not checked".to_owned(),
             Self::CheckWriting => "saves will wait on this machine".to_owned(),
             Self::CheckToken => "the token was not checked".to_owned(),
+            Self::SendCode => "the code was not sent".to_owned(),
+            Self::DeleteCode => "the code that was handed over was not deleted".to_owned(),
+            Self::FetchBranch(name) => format!("branch {name} was not fetched"),
         }
     }
 }

@@ -72,6 +72,11 @@ pub struct Recalled {
 }
 
 impl Recalled {
+    /// Whether the issue has any checkpoint. If not, this is only its ticket.
+    pub fn has_checkpoint(&self) -> bool {
+        !self.raw.is_empty() || self.checkpoint != Checkpoint::default()
+    }
+
     /// Whether a trusted person wrote `text`, the title or the summary.
     pub fn trusts(&self, text: &str) -> bool {
         self.is_trusted || self.checkpoint.history.vouches_for(text)

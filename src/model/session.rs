@@ -5,7 +5,7 @@
 
 use jiff::Timestamp;
 
-use super::{IssueId, IssueRef, Place, SessionId};
+use super::{IssueId, IssueRef, MissingWork, Place, SessionId};
 
 /// A session's relation to its issue.
 ///
@@ -87,6 +87,10 @@ pub struct Session {
     pub last_request: Option<Timestamp>,
     /// The session whose checkpoint it went on from.
     pub follows: Option<SessionId>,
+    /// What its last recall found missing from the work tree.
+    pub missing: Option<MissingWork>,
+    /// An issue that it could not recall from inside a sandbox, for a hook to fetch.
+    pub wanted: Option<IssueId>,
 }
 
 impl Session {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::is_hash;
+
 /// What a checkpoint records of git. The default is a folder outside git.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -15,6 +17,14 @@ pub struct Snapshot {
     pub changes: Vec<String>,
     /// Counts every line of the status, those beyond `changes` too.
     pub totals: Totals,
+}
+
+impl Snapshot {
+    /// Returns HEAD's abbreviated hash. The lines may come from a comment that someone edited.
+    pub fn head(&self) -> Option<String> {
+        let word = self.commits.first()?.split_whitespace().next()?;
+        is_hash(word, 4).then(|| word.to_ascii_lowercase())
+    }
 }
 
 /// How many paths differ from HEAD. An untracked path counts as added.

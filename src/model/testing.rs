@@ -44,6 +44,8 @@ pub fn observed(minutes: u32) -> Observation {
         own_paths: Vec::new(),
         files: Vec::new(),
         shares_trace: false,
+        client: None,
+        code: Default::default(),
     }
 }
 

@@ -20,6 +20,8 @@ pub const EXPIRY: SignedDuration = SignedDuration::from_hours(4);
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Claim {
     pub holder: Holder,
+    /// The agent client that the holder last wrote from.
+    pub client: Option<String>,
     /// When the holder first wrote, among the comments that were read.
     pub since: Timestamp,
     pub last_heard: Timestamp,
@@ -165,6 +167,7 @@ impl Thread {
         if !marker.event.releases() {
             self.claim = Some(Claim {
                 holder: writer,
+                client: marker.client.clone(),
                 since,
                 last_heard: time,
                 ended: marker.ended,

@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use super::{Outcome, Project};
-use crate::engine::{Delivery, Outbox};
+use crate::engine::{Delivery, Outbox, Saved, Services, SessionView};
 use crate::error::Result;
 use crate::format::resume_command;
 use crate::model::{Delta, Event, IssueArg, IssueId, Notice, SessionId};
+use crate::store::Request;
 use crate::tracker::storable_id;
 
 #[derive(Debug, Serialize)]
@@ -26,40 +27,81 @@ pub struct ClaimReport {
 impl Project {
     /// Takes the issue `id`, or else the one that a save would choose.
     pub fn claim(&self, id: Option<&str>, takeover: bool) -> Outcome<ClaimReport> {
-        self.outcome(|| move_claim(self, Event::Claim, id, takeover))
+        self.outcome(|| self.move_claim(&self.session()?, Event::Claim, id, takeover))
     }
 
-    /// Gives the session's issue up.
-    pub fn release(&self) -> Outcome<ClaimReport> {
-        self.outcome(|| move_claim(self, Event::Release, None, false))
+    /// Frees the issue `id`, or else the session's own. `takeover` frees one whose holder is at work.
+    pub fn release(&self, id: Option<&str>, takeover: bool) -> Outcome<ClaimReport> {
+        self.outcome(|| {
+            let session = self.session()?;
+            if let Some(id) = id {
+                let services = self.services()?;
+                let at = self.store.follow_key(&services.locator.resolve(id)?)?;
+                if !SessionView::load(&self.store, &session)?.has_written_to(&at) {
+                    let request = self.claim_request(&session, Event::Release, None, takeover)?;
+                    let saved =
+                        self.waiting(|| Outbox::new(&services).release_for_another(request, &at))?;
+                    return Ok(ClaimReport::new(&services, &session, saved));
+                }
+            }
+            let report = self.move_claim(&session, Event::Release, id, false)?;
+            if report.delivery != Delivery::Unchanged
+                && let Ok(git) = (self.effects.snapshot)(&self.workspace, self.deadline())
+            {
+                self.warn_of_work_only_here(&git, false);
+            }
+            Ok(report)
+        })
+    }
+
+    pub(super) fn move_claim(
+        &self,
+        session: &SessionId,
+        event: Event,
+        id: Option<&str>,
+        takeover: bool,
+    ) -> Result<ClaimReport> {
+        self.send_claim(self.claim_request(session, event, id, takeover)?)
+    }
+
+    pub(super) fn claim_request(
+        &self,
+        session: &SessionId,
+        event: Event,
+        id: Option<&str>,
+        takeover: bool,
+    ) -> Result<Request> {
+        self.config()?;
+        let (mut request, _) = self.request(session, event, Delta::default(), &[])?;
+        request.takeover = takeover;
+        if let Some(id) = id {
+            request.given.issue = IssueArg::Named(storable_id(id)?);
+        }
+        Ok(request)
+    }
+
+    pub(super) fn send_claim(&self, request: Request) -> Result<ClaimReport> {
+        let (services, session) = (self.services()?, request.seen.session.clone());
+        let outbox = Outbox::new(&services);
+        let saved = self.waiting(|| outbox.finish(outbox.stage(request)?))?;
+        if let Delivery::Queued(Some(reason)) = &saved.delivery {
+            self.notices.push(Notice::ClaimQueued(reason.clone()));
+        }
+        Ok(ClaimReport::new(&services, &session, saved))
     }
 }
 
-fn move_claim(
-    project: &Project,
-    event: Event,
-    id: Option<&str>,
-    takeover: bool,
-) -> Result<ClaimReport> {
-    let (services, session) = (project.services()?, project.session()?);
-    let (mut request, _) = project.request(&session, event, Delta::default(), &[])?;
-    request.takeover = takeover;
-    if let Some(id) = id {
-        request.given.issue = IssueArg::Named(storable_id(id)?);
+impl ClaimReport {
+    fn new(services: &Services<'_>, session: &SessionId, saved: Saved) -> Self {
+        let name = services.locator.name(&saved.issue);
+        Self {
+            url: services.locator.url(&saved.issue),
+            issue: saved.issue.id,
+            session: session.clone(),
+            delivery: saved.delivery,
+            resume: resume_command(&name),
+            name,
+            has_checkpoint: saved.recalled.is_some(),
+        }
     }
-    let outbox = Outbox::new(&services);
-    let saved = project.waiting(|| outbox.finish(outbox.stage(request)?))?;
-    if let Delivery::Queued(Some(reason)) = &saved.delivery {
-        project.notices.push(Notice::ClaimQueued(reason.clone()));
-    }
-    let name = services.locator.name(&saved.issue);
-    Ok(ClaimReport {
-        url: services.locator.url(&saved.issue),
-        issue: saved.issue.id,
-        session,
-        delivery: saved.delivery,
-        resume: resume_command(&name),
-        name,
-        has_checkpoint: saved.recalled.is_some(),
-    })
 }

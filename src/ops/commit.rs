@@ -1,45 +1,13 @@
 //! `save --commit`: the commit names the checkpoint, and the checkpoint shows the commit.
-//!
-//! The notes are on disk before git runs, so a hook that fails or hangs cannot lose them.
 
-use super::{Project, SaveInput};
-use crate::engine::{Outbox, Saved, Services, Staged};
+use super::Project;
 use crate::error::Result;
-use crate::model::{Delta, Event, Notice, Section, progress};
+use crate::model::{Delta, Notice, Section, progress};
 use crate::store::Request;
 use crate::text::{clip, count, one_line};
 
-/// Commits, then delivers `staged`. The commit's outcome comes second: its hash, or `None`
-/// with nothing to commit.
-pub fn finish(
-    project: &Project,
-    services: &Services<'_>,
-    mut staged: Staged,
-    request: &Request,
-    input: &SaveInput,
-) -> Result<(Saved, Result<Option<String>>)> {
-    let issue = project.waiting(|| Outbox::new(services).reserve(&mut staged))?;
-    let name = services.locator.name(&issue);
-    let committed = commit(project, request, &name, input.commit_message.as_deref());
-    let deliver = || {
-        let session = &request.seen.session;
-        let (after, _) =
-            project.request(session, Event::Checkpoint, Delta::default(), &input.export)?;
-        // The user's git hooks may have used up the first deadline.
-        let services = project.services()?;
-        let outbox = Outbox::new(&services);
-        outbox.amend(&mut staged, after.seen)?;
-        project.waiting(|| outbox.finish(staged))
-    };
-    let saved = deliver();
-    if let (Err(_), Ok(Some(hash))) = (&saved, &committed) {
-        project.notices.push(Notice::CommitMade(hash.clone()));
-    }
-    Ok((saved?, committed))
-}
-
-/// `name` is that of the issue.
-fn commit(
+/// Returns the hash, or `None` with nothing to commit. `name` is that of the issue.
+pub fn commit(
     project: &Project,
     request: &Request,
     name: &str,

@@ -49,6 +49,25 @@ impl Project {
         )
     }
 
+    /// Returns the name of the agent client in whose shell this runs. One client may run inside
+    /// another, so the one that gave `session` its id comes first.
+    pub(super) fn client_name(&self, session: &SessionId) -> Option<&'static str> {
+        let profiles = || clients::ALL.iter().map(|client| client.profile());
+        let names_it = |name: &&str| self.env.var(name).map(str::trim) == Some(session.as_str());
+        let is_set = |name: &&str| self.env.var_os(name).is_some();
+        let by_id = profiles().find(|profile| profile.session_variables.iter().any(names_it));
+        let by_any = || {
+            profiles().find(|profile| {
+                profile
+                    .session_variables
+                    .iter()
+                    .chain(&profile.shell_marker)
+                    .any(is_set)
+            })
+        };
+        Some(by_id.or_else(by_any)?.name)
+    }
+
     /// Returns the session of a command that is given no id, and finds no live one.
     pub(super) fn folder_session(&self) -> Option<SessionId> {
         identify(

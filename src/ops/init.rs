@@ -88,6 +88,7 @@ impl Project {
                 disk::write(&config_file, text.as_bytes(), Durability::Durable)?;
             }
             edits.iter().try_for_each(FileEdit::apply)?;
+            self.store.note_set_up();
             if let Some(choice) = choice {
                 destination::warn_if_overridden(self, &choice.place)?;
             }

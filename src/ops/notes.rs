@@ -177,6 +177,7 @@ fn clear(delta: &mut Delta, name: &str) -> Result<()> {
     match Section::named(name).filter(|section| section.is_notes()) {
         Some(section) => delta.clear.push(section),
         None if name.eq_ignore_ascii_case("other") => delta.clear_extra = true,
+        None if name.eq_ignore_ascii_case("code") => delta.clear_code = true,
         None => {
             let known: Vec<_> = Section::notes()
                 .map(Section::key)
@@ -185,7 +186,7 @@ fn clear(delta: &mut Delta, name: &str) -> Result<()> {
             return Err(Error::new(
                 Kind::Usage,
                 format!("`{name}` is not a section of notes"),
-                format!("use one of {}, other", known.join(", ")),
+                format!("use one of {}, other, code", known.join(", ")),
             ));
         }
     }
@@ -193,7 +194,7 @@ fn clear(delta: &mut Delta, name: &str) -> Result<()> {
 }
 
 /// Rewrites the path that starts `item`, if it is meant from here, to start at the root.
-fn from_root(project: &Project, item: &str) -> String {
+pub(super) fn from_root(project: &Project, item: &str) -> String {
     let path = Path::new(item.split_once(": ").map_or(item, |(path, _)| path));
     // The last part stays as it is, so that a link keeps its own name.
     let resolved = || {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::Project;
 use crate::error::Result;
 use crate::model::{
-    CheckpointId, Delta, Event, Notice, Observation, OptionalStep, Section, SessionId, Snapshot,
-    TextKey, Time, paths,
+    CheckpointId, CodeSeen, Delta, Event, Notice, Observation, OptionalStep, Section, SessionId,
+    Snapshot, TextKey, Time, paths,
 };
 use crate::store::{Given, Request};
 
@@ -21,6 +21,11 @@ impl Project {
         exports: &[PathBuf],
     ) -> Result<(Request, usize)> {
         let mut seen = self.bare_observation(session);
+        let record = self.store.session(session)?;
+        if record.is_free() {
+            // The session may be about to go on with the issue of one that was killed.
+            self.end_killed_sessions(Some(session));
+        }
         if event.is_checkpoint() {
             let deadline = self.deadline();
             let deadline = deadline.within(deadline.left() / 2);
@@ -34,12 +39,12 @@ impl Project {
                     ..Snapshot::default()
                 }
             });
-            if !delta.items(Section::Progress).is_empty()
-                || self.store.session(session)?.reports_progress
-            {
+            if !delta.items(Section::Progress).is_empty() || record.reports_progress {
                 seen.lines = self.workspace.line_counts(deadline);
             }
-            seen.own_paths = own_paths(self, exports);
+            seen.own_paths = self.own_paths(exports);
+            seen.code = self.code_seen(&record, &seen.git);
+            seen.code.missing.take_if(|_| delta.clear_code);
             seen.files = existing_files(self, &delta);
         } else {
             seen.git.branch = self.workspace.branch();
@@ -69,7 +74,44 @@ impl Project {
             own_paths: Vec::new(),
             files: Vec::new(),
             shares_trace: self.config().is_ok_and(|config| config.share_transcript),
+            client: self.client_name(session).map(str::to_owned),
+            code: CodeSeen::default(),
         }
+    }
+
+    /// Returns `request` with a change to what it saw.
+    pub(super) fn with_seen(
+        &self,
+        mut request: Request,
+        change: impl FnOnce(&mut Observation),
+    ) -> Result<Request> {
+        let mut seen = Observation::clone(&request.seen);
+        change(&mut seen);
+        request.seen = self.redactor().redact(seen)?;
+        Ok(request)
+    }
+
+    /// Returns the prefixes, as `git status` prints them, of the paths that saves write.
+    pub(super) fn own_paths(&self, exports: &[PathBuf]) -> Vec<String> {
+        let config = self.config().ok();
+        let folder = config.and_then(|config| self.relative(config.local_dir.as_ref()?));
+        let start_of = |export: &Path| {
+            let folder = dunce::canonicalize(self.env.folder()).ok()?;
+            let path = self.relative(&folder.join(export))?;
+            path.split("{time}")
+                .next()
+                .filter(|start| !start.is_empty())
+                .map(str::to_owned)
+        };
+        let exports = config
+            .iter()
+            .flat_map(|config| &config.export)
+            .chain(exports);
+        let folder = folder.map(|folder| folder + "/");
+        folder
+            .into_iter()
+            .chain(exports.filter_map(|export| start_of(export)))
+            .collect()
     }
 }
 
@@ -85,28 +127,5 @@ fn existing_files(project: &Project, delta: &Delta) -> Vec<TextKey> {
     named
         .filter(|path| project.workspace.root().join(path).exists())
         .map(TextKey::of_path)
-        .collect()
-}
-
-/// Returns the prefixes, as `git status` prints them, of the paths that saves write.
-fn own_paths(project: &Project, exports: &[PathBuf]) -> Vec<String> {
-    let config = project.config().ok();
-    let folder = config.and_then(|config| project.relative(config.local_dir.as_ref()?));
-    let start_of = |export: &Path| {
-        let folder = dunce::canonicalize(project.env.folder()).ok()?;
-        let path = project.relative(&folder.join(export))?;
-        path.split("{time}")
-            .next()
-            .filter(|start| !start.is_empty())
-            .map(str::to_owned)
-    };
-    let exports = config
-        .iter()
-        .flat_map(|config| &config.export)
-        .chain(exports);
-    let folder = folder.map(|folder| folder + "/");
-    folder
-        .into_iter()
-        .chain(exports.filter_map(|export| start_of(export)))
         .collect()
 }

@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Notes, Outcome, Project, commit, export, news, traces};
+use super::code::{self, CodeReport, CodeRoute};
+use super::git_steps::{self, GitSteps};
+use super::{Notes, Outcome, Project, export, news, traces};
 use crate::engine::{Delivery, Outbox, Saved, Services, keep_as_given};
 use crate::error::{Error, Kind, Result};
 use crate::format::recall::{Budget, estimate_tokens, outgrown};
 use crate::format::{Templates, resume_command};
 use crate::lint::{Levels, advice};
 use crate::model::{
-    CheckpointId, Delta, Event, Extra, IssueArg, IssueId, Notice, Recalled, Section, SessionId,
-    apply,
+    CheckpointId, Delta, Event, Extra, IssueArg, IssueId, Notice, Place, Recalled, Section,
+    SessionId, apply,
 };
 use crate::store::{Given, Request};
 use crate::text::one_line;
@@ -34,6 +36,10 @@ pub struct SaveInput {
     pub commit_message: Option<String>,
     /// Files to write the checkpoint to, besides those in the settings.
     pub export: Vec<PathBuf>,
+    /// For a handover: how to send the code, if at all.
+    pub code: Option<CodeRoute>,
+    /// Whether to share the trace, whatever the settings say.
+    pub shares_trace: bool,
 }
 
 impl Default for SaveInput {
@@ -48,6 +54,8 @@ impl Default for SaveInput {
             commit: false,
             commit_message: None,
             export: Vec::new(),
+            code: None,
+            shares_trace: false,
         }
     }
 }
@@ -66,7 +74,9 @@ pub struct SaveReport {
     /// What `recall` would now show.
     #[serde(skip)]
     pub recalled: Option<Recalled>,
-    /// Why the commit or an export failed. The checkpoint is saved all the same.
+    #[serde(skip)]
+    pub code: Option<CodeReport>,
+    /// Why the commit, the push or an export failed. The checkpoint is saved all the same.
     #[serde(skip)]
     pub failure: Option<Error>,
 }
@@ -82,24 +92,26 @@ impl Project {
     /// After any error but a mistake in `input` itself, the notes are either in the outbox
     /// or handed back in [`Notice::UnsavedNotes`].
     pub fn save(&self, input: &SaveInput) -> Outcome<SaveReport> {
-        self.outcome(|| {
-            let session = self.session()?;
-            let (delta, secrets) = input.notes.delta(self)?;
-            try_save(self, &session, delta.clone(), secrets, input)
-                .map_err(|failure| keep_or_hand_back(self, &session, delta, input, failure))
-        })
+        self.outcome(|| self.save_as(&self.session()?, input))
+    }
+
+    pub(super) fn save_as(&self, session: &SessionId, input: &SaveInput) -> Result<SaveReport> {
+        let (delta, secrets) = input.notes.delta(self)?;
+        try_save(self, session, delta.clone(), secrets, input)
+            .map_err(|failure| keep_or_hand_back(self, session, delta, input, failure))
     }
 
     /// Returns the comment that a save would post, and writes nothing.
     pub fn preview(&self, input: &SaveInput) -> Outcome<Preview> {
-        self.outcome(|| {
-            let session = self.session()?;
-            let (delta, _) = input.notes.delta(self)?;
-            let services = self.services()?;
-            let (request, _) = request(self, Some(&services), &session, delta, input)?;
-            let comment = self.waiting(|| Outbox::new(&services).preview(request))?;
-            Ok(Preview { comment })
-        })
+        self.outcome(|| self.preview_as(&self.session()?, input))
+    }
+
+    pub(super) fn preview_as(&self, session: &SessionId, input: &SaveInput) -> Result<Preview> {
+        let (delta, _) = input.notes.delta(self)?;
+        let services = self.services()?;
+        let (request, _) = request(self, Some(&services), session, delta, input)?;
+        let comment = self.waiting(|| Outbox::new(&services).preview(request))?;
+        Ok(Preview { comment })
     }
 }
 
@@ -135,12 +147,25 @@ fn try_save(
     };
     let services = services.map_err(unstaged)?;
     let outbox = Outbox::new(&services);
+    let is_first = project
+        .store
+        .session(session)
+        .is_ok_and(|record| record.last_request.is_none());
     let staged = outbox.stage(request.clone()).map_err(unstaged)?;
-    let (saved, commit) = if input.commit {
-        commit::finish(project, &services, staged, &request, input)?
+    if *staged.place() == Place::Local && is_first {
+        project.warn_if_not_set_up();
+    }
+    let (saved, steps) = if input.commit || input.code.is_some() {
+        git_steps::finish(project, &services, staged, &request, input)?
     } else {
-        (project.waiting(|| outbox.finish(staged))?, Ok(None))
+        (
+            project.waiting(|| outbox.finish(staged))?,
+            GitSteps::default(),
+        )
     };
+    if input.completes {
+        clean_up(project, &saved);
+    }
     advise(&services, &saved, secrets + more_secrets, input);
     let has_old_steps = |recalled: &Recalled| !recalled.checkpoint.items(Section::Next).is_empty();
     if lacks_steps && saved.recalled.as_ref().is_some_and(has_old_steps) {
@@ -149,7 +174,18 @@ fn try_save(
     project
         .notices
         .extend(news::at_save(&project.store, session, &saved));
-    Ok(report(project, &services, session, saved, commit, input))
+    Ok(report(project, &services, session, saved, steps, input))
+}
+
+/// Warns of unfinished work after a `complete`, and deletes the code that was handed over.
+fn clean_up(project: &Project, saved: &Saved) {
+    let Some(Recalled { checkpoint, .. }) = &saved.recalled else {
+        return;
+    };
+    project.warn_of_work_only_here(&checkpoint.snapshot(), true);
+    if !matches!(saved.delivery, Delivery::Queued(_)) {
+        code::delete(project, &saved.issue, checkpoint.history.code.as_ref());
+    }
 }
 
 /// `services` is `None` if the config is broken.
@@ -157,7 +193,7 @@ fn request(
     project: &Project,
     services: Option<&Services<'_>>,
     session: &SessionId,
-    delta: Delta,
+    mut delta: Delta,
     input: &SaveInput,
 ) -> Result<(Request, usize)> {
     let mut given = Given {
@@ -178,7 +214,21 @@ fn request(
     } else {
         Event::Checkpoint
     };
-    let (request, secrets) = project.request(session, event, delta, &input.export)?;
+    if input.shares_trace {
+        let trace = traces::of_session(&project.store, session);
+        let section = traces::shared_section(project, &trace);
+        if section.is_none() {
+            project.notices.push(Notice::Advice(
+                "no hook has read this session's transcript, so it has no trace to share"
+                    .to_owned(),
+            ));
+        }
+        delta.extra.extend(section);
+    }
+    let (mut request, secrets) = project.request(session, event, delta, &input.export)?;
+    if input.shares_trace {
+        request = project.with_seen(request, |seen| seen.shares_trace = true)?;
+    }
     Ok((
         Request {
             id: input.id,
@@ -277,13 +327,13 @@ fn advise(services: &Services<'_>, saved: &Saved, secrets: usize, input: &SaveIn
     }
 }
 
-/// Writes the exports, and sums the save up. `commit` is the hash, if a commit was made.
+/// Writes the exports, and sums the save up.
 fn report(
     project: &Project,
     services: &Services<'_>,
     session: &SessionId,
     saved: Saved,
-    commit: Result<Option<String>>,
+    steps: GitSteps,
     input: &SaveInput,
 ) -> SaveReport {
     let Saved {
@@ -300,10 +350,9 @@ fn report(
         message: format!("checkpoint {id} is saved, but the {step} failed: {error}"),
         ..error
     };
-    let (commit, failure) = match commit {
-        Ok(hash) => (hash, exported.err().map(|error| failed("export", error))),
-        Err(error) => (None, Some(failed("commit", error))),
-    };
+    let failure = steps
+        .failure
+        .or(exported.err().map(|error| ("export", error)));
     let cost = |recalled| {
         let trace = traces::of_issue(project, recalled, Some(session));
         let briefing =
@@ -318,8 +367,9 @@ fn report(
         resume: resume_command(&services.locator.name(&issue)),
         resume_tokens: recalled.as_ref().map_or(0, cost),
         issue: issue.id,
-        commit,
+        commit: steps.commit,
+        code: steps.code,
         recalled,
-        failure,
+        failure: failure.map(|(step, error)| failed(step, error)),
     }
 }

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::save::as_markdown;
-use super::{Outcome, Project};
+use super::{Outcome, Project, code};
 use crate::config;
-use crate::engine::{Outbox, Recaller, SessionView};
+use crate::engine::{Outbox, Reader, Recaller, SessionView};
 use crate::error::{Error, Result};
 use crate::model::{
     CheckpointId, Delta, IssueArg, IssueId, Notice, Place, Recalled, SessionId, Time,
@@ -25,6 +25,14 @@ pub struct StatusReport {
     pub destination: Place,
     #[serde(skip)]
     pub recalled: Option<Recalled>,
+}
+
+/// Sends saves to another issue than the one that they were meant for.
+#[derive(Debug, Clone)]
+pub struct Redirect {
+    pub issue: String,
+    /// The save to send. Without it, every one that its issue has refused.
+    pub checkpoint: Option<CheckpointId>,
 }
 
 #[derive(Debug, Serialize)]
@@ -61,6 +69,9 @@ pub struct QueuedRequest {
     pub problem: Option<String>,
     #[serde(skip)]
     pub hint: Option<String>,
+    /// Whether it stays until the user sends it elsewhere, or its session saves again.
+    #[serde(skip)]
+    pub is_refused: bool,
 }
 
 impl Project {
@@ -98,7 +109,7 @@ impl Project {
     /// Removes a queued save, and hands its notes back.
     pub fn discard(&self, id: CheckpointId) -> Outcome<DiscardReport> {
         self.outcome(|| {
-            let entry = Outbox::new(&self.services()?).discard(id)?;
+            let entry = Outbox::new(&self.services_for_reading()).discard(id)?;
             let notes = if entry.delta.is_empty() {
                 String::new()
             } else {
@@ -112,9 +123,16 @@ impl Project {
     }
 
     /// Tries every entry of the outbox, those of other sessions and parked ones too.
-    pub fn sync(&self) -> Outcome<SyncReport> {
+    pub fn sync(&self, redirect: Option<&Redirect>) -> Outcome<SyncReport> {
         self.outcome(|| {
             let services = self.services()?;
+            if let Some(Redirect { issue, checkpoint }) = redirect {
+                self.end_killed_sessions(None);
+                let (at, caller) = (services.locator.resolve(issue)?, self.session().ok());
+                self.waiting(|| {
+                    Outbox::new(&services).redirect(&at, *checkpoint, caller.as_ref())
+                })?;
+            }
             let synced = self.waiting(|| Outbox::new(&services).sync())?;
             let outbox = queued(&self.store)?;
             // An error whose entry is still queued is shown with that entry.
@@ -125,6 +143,15 @@ impl Project {
             };
             let dropped = synced.errors.into_iter().filter(|error| !is_shown(error));
             self.notices.extend(dropped.map(Notice::RequestDropped));
+            for view in synced
+                .delivered
+                .iter()
+                .map(|delivered| &delivered.view)
+                .filter(|view| !view.issue.open)
+            {
+                let last = Reader::new(&services).newest(view).unwrap_or_default();
+                code::delete(self, &view.issue.at, last.history.code.as_ref());
+            }
             let changed = synced
                 .delivered
                 .into_iter()
@@ -146,6 +173,7 @@ impl Project {
 fn queued(store: &Store) -> Result<Vec<QueuedRequest>> {
     let report = |entry: Entry| QueuedRequest {
         checkpoint: entry.id,
+        is_refused: entry.is_parked() && entry.rejection().is_none(),
         session: entry.session().clone(),
         time: entry.seen.time,
         issue: match entry.given {

@@ -5,6 +5,7 @@
 //! the user's own `redact.patterns` are compiled.
 
 mod command;
+mod files;
 mod form;
 mod harmless;
 mod header;
@@ -152,13 +153,7 @@ impl Redactor {
 
     /// Lists the secrets that [`mask`](Self::mask) would mask, in order.
     pub fn find_secrets(&self, text: &str) -> Vec<Secret> {
-        let (mut line, mut counted) = (1, 0);
-        let locate = |Hit { range, kind }| {
-            line += text[counted..range.start].matches('\n').count();
-            counted = range.start;
-            Secret { kind, line }
-        };
-        self.hits(text).into_iter().map(locate).collect()
+        located(text, self.hits(text))
     }
 
     /// Returns disjoint hits in order. Where two start together, the earlier detector names it.
@@ -168,6 +163,11 @@ impl Redactor {
         named::find(text, &mut hits);
         table::find(text, &mut hits);
         command::find(text, &mut hits);
+        self.with_own_hits(text, hits)
+    }
+
+    /// Adds the user's own secrets and patterns to `hits`, and puts all in order.
+    fn with_own_hits(&self, text: &str, mut hits: Vec<Hit>) -> Vec<Hit> {
         for value in &self.known {
             hits.extend(text.match_indices(value).map(|(start, _)| Hit {
                 range: start..start + value.len(),
@@ -185,6 +185,16 @@ impl Redactor {
         }
         outside_masks(text, merge(hits))
     }
+}
+
+fn located(text: &str, hits: Vec<Hit>) -> Vec<Secret> {
+    let (mut line, mut counted) = (1, 0);
+    let locate = |Hit { range, kind }| {
+        line += text[counted..range.start].matches('\n').count();
+        counted = range.start;
+        Secret { kind, line }
+    };
+    hits.into_iter().map(locate).collect()
 }
 
 fn compile(pattern: &str) -> Result<Regex> {

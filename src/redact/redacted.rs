@@ -73,5 +73,11 @@ impl Texts for Observation {
             .iter_mut()
             .chain(&mut git.changes)
             .chain(&mut git.branch)
+            .chain(
+                self.code
+                    .missing
+                    .iter_mut()
+                    .flat_map(|work| work.changes.iter_mut().chain(&mut work.branch)),
+            )
     }
 }

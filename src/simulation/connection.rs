@@ -82,13 +82,15 @@ impl Tracker for Connection {
     fn project(&self) -> Result<ProjectInfo> {
         let is_public = self.read(|server| Ok(server.is_public))?;
         self.was_told_private.store(!is_public, Ordering::Relaxed);
+        let visibility = if is_public {
+            Visibility::Public
+        } else {
+            Visibility::Private
+        };
         Ok(ProjectInfo {
             path: PROJECT.to_owned(),
-            visibility: if is_public {
-                Visibility::Public
-            } else {
-                Visibility::Private
-            },
+            visibility,
+            code_visibility: visibility,
             default_branch: Some(DEFAULT_BRANCH.to_owned()),
         })
     }

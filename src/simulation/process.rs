@@ -42,7 +42,10 @@ pub fn perform(command: &Move, machine: &Machine, ledger: &Arc<Ledger>) {
             let outcome = open().claim(Some(&issue.to_string()), takeover);
             log(&outcome.result.map(|report| report.delivery));
         }
-        MoveKind::Release => log(&open().release().result.map(|report| report.delivery)),
+        MoveKind::Release => log(&open()
+            .release(None, false)
+            .result
+            .map(|report| report.delivery)),
         MoveKind::Hook(moment) => log(&hook(&open(), command.session, moment).notice),
         MoveKind::Recall(issue) => {
             let input = RecallInput {
@@ -54,7 +57,7 @@ pub fn perform(command: &Move, machine: &Machine, ledger: &Arc<Ledger>) {
         }
         MoveKind::Sync => {
             let was_broken = machine.is_config_broken();
-            let result = open().sync().result.map(drop);
+            let result = open().sync(None).result.map(drop);
             log(&result);
             if let Err(error) = result {
                 assert!(was_broken && error.kind == Kind::Config, "sync: {error}");

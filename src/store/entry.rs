@@ -216,6 +216,7 @@ impl Entry {
 
     pub fn marker(&self) -> Marker {
         Marker {
+            client: self.seen.client.clone(),
             takeover: self.takeover,
             automatic: self.automatic,
             late: self.is_late,

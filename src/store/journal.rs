@@ -9,9 +9,10 @@ use super::Store;
 use super::records::place_name;
 use crate::error::{Kind, Result};
 use crate::model::{
-    Account, CheckpointId, Comment, Issue, IssueChange, IssueId, IssueRef, Marker, NewIssue,
+    Account, CheckpointId, Comment, Issue, IssueChange, IssueId, IssueRef, Marker, NewIssue, Place,
 };
 use crate::system::clock::Deadline;
+use crate::system::disk;
 use crate::tracker::{Markdown, Tracker};
 
 /// Marks the copy of an issue whose author is not trusted.
@@ -26,6 +27,23 @@ pub struct Journal<'a> {
 }
 
 impl Store {
+    /// Returns the issues of `place` that have a journal.
+    pub fn journaled_issues(&self, place: &Place) -> Result<Vec<IssueRef>> {
+        let mut names = Vec::new();
+        for layer in self.layers() {
+            names.extend(disk::names(&layer.join("journal").join(place_name(place)))?);
+        }
+        names.sort_unstable();
+        names.dedup();
+        let ids = names.iter().filter_map(|name| IssueId::parse(name));
+        Ok(ids
+            .map(|id| IssueRef {
+                place: place.clone(),
+                id,
+            })
+            .collect())
+    }
+
     pub fn journal(&self, issue: &IssueRef, deadline: Deadline) -> Journal<'_> {
         let place = place_name(&issue.place);
         let layer = |root: &PathBuf| {

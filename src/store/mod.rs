@@ -7,6 +7,7 @@
 
 mod activity;
 mod entry;
+mod handovers;
 mod heard;
 mod journal;
 mod live;
@@ -27,6 +28,7 @@ use serde_json::value::RawValue;
 
 pub use activity::{Activity, HookFailure};
 pub use entry::{Attempt, Draft, Entry, Given, Problem, Rejection, Request, Target};
+pub use handovers::{Handovers, HeldCode, Resumed};
 pub use heard::Heard;
 pub use live::{LiveSessions, Liveness};
 pub use records::{Bookmark, DraftState, Position, Written};
@@ -59,6 +61,8 @@ pub struct Store {
     _in_use: Option<Lock>,
     /// The file that says that saves wait, when `root` is an overlay.
     witness: Option<PathBuf>,
+    /// Whether git's folder cannot be written, with or without an overlay.
+    is_sandboxed: bool,
     notices: Notices,
 }
 
@@ -98,6 +102,10 @@ impl Store {
             cause.kind(),
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
         );
+        let home = Self {
+            is_sandboxed: !is_full,
+            ..home
+        };
         if is_full || is_foreign() || overlay.prepare().is_err() {
             return home;
         }
@@ -106,6 +114,7 @@ impl Store {
                 _in_use: Some(lock),
                 beneath: Some(home.root),
                 witness: Some(witness),
+                is_sandboxed: true,
                 ..overlay
             },
             Err(error) => {
@@ -130,6 +139,7 @@ impl Store {
             beneath: None,
             _in_use: None,
             witness: None,
+            is_sandboxed: false,
             notices: notices.clone(),
         }
     }
@@ -161,6 +171,11 @@ impl Store {
     /// Whether the real store is read-only, so that writes wait in the overlay.
     pub fn is_overlay(&self) -> bool {
         self.beneath.is_some()
+    }
+
+    /// Whether this process may not write git's folder, as in an agent's sandbox.
+    pub fn is_sandboxed(&self) -> bool {
+        self.is_sandboxed
     }
 
     /// Returns where `name` is written.

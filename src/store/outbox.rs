@@ -59,8 +59,11 @@ impl Store {
         };
         let path = format!("outbox/{name}");
         // A release that knows only format 1 would ignore `given`, and deliver to the wrong issue.
-        // It would also ignore drops, and take rules for damage.
-        let format = if entry.given.is_none() && entry.delta.fits_format_1() {
+        // It would also ignore drops and code, and take rules for damage.
+        let format = if entry.given.is_none()
+            && entry.delta.fits_format_1()
+            && entry.seen.code.sent.is_none()
+        {
             1
         } else {
             2

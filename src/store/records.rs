@@ -11,6 +11,8 @@ use crate::model::{Account, CheckpointId, Comment, Cursor, IssueId, IssueRef, Pl
 use crate::system::disk::Durability;
 use crate::text::digest;
 
+const SET_UP_FILE: &str = "cache/set-up.json";
+
 /// What became of an issue that had only a key.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -176,6 +178,15 @@ impl Store {
             self.cache(&name, &true);
         }
         is_first
+    }
+
+    /// Whether the user has run `init` in this clone.
+    pub fn is_set_up(&self) -> bool {
+        self.cached::<bool>(SET_UP_FILE).is_some()
+    }
+
+    pub fn note_set_up(&self) {
+        self.cache(SET_UP_FILE, &true);
     }
 
     pub(super) fn cached<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {

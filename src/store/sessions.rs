@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use super::records::session_name;
 use crate::error::Result;
-use crate::model::{IssueId, IssueRef, Place, Session, SessionId, SessionState};
+use crate::model::{IssueId, IssueRef, MissingWork, Place, Session, SessionId, SessionState};
 use crate::system::clock::Deadline;
 use crate::system::disk::Durability;
 
@@ -56,6 +56,10 @@ struct StoredSession {
     #[serde(rename = "has_let_go")]
     has_released: bool,
     follows: Option<SessionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    missing: Option<MissingWork>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wanted: Option<IssueId>,
 }
 
 impl From<Session> for StoredSession {
@@ -72,6 +76,8 @@ impl From<Session> for StoredSession {
             last_request: session.last_request,
             has_released: session.state.has_released(),
             follows: session.follows,
+            missing: session.missing,
+            wanted: session.wanted,
         }
     }
 }
@@ -104,6 +110,8 @@ impl From<StoredSession> for Session {
             last_automatic: stored.last_automatic,
             last_request: stored.last_request,
             follows: stored.follows,
+            missing: stored.missing,
+            wanted: stored.wanted,
         }
     }
 }

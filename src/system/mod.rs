@@ -5,3 +5,4 @@ pub mod clock;
 pub mod disk;
 pub mod env;
 pub mod parallel;
+pub mod process;

@@ -42,6 +42,11 @@ impl Parallel {
         Self(width.max(1))
     }
 
+    /// For work that waits on nothing but the processor.
+    pub fn of_cores() -> Self {
+        Self::new(thread::available_parallelism().map_or(1, usize::from))
+    }
+
     pub fn join<A, B: Send>(
         self,
         first: impl FnOnce() -> A,

@@ -38,7 +38,7 @@ impl Traits {
     }
 }
 
-/// Who can read a project's issues.
+/// Who can read a project's issues, or its code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Visibility {
     Private,
@@ -52,5 +52,7 @@ pub struct ProjectInfo {
     /// `owner/name`, which differs from the one asked for after a rename.
     pub path: String,
     pub visibility: Visibility,
+    /// Who can read its repository, which on GitLab may be more people than can read its issues.
+    pub code_visibility: Visibility,
     pub default_branch: Option<String>,
 }

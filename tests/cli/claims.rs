@@ -218,7 +218,7 @@ fn list_and_log_are_plain_in_a_pipe() {
     let second = rig.repo.save(&["Ship", "--decision", "a: b"]);
     assert_eq!(
         rig.repo.run(&["list"]).ok().stdout,
-        "1\tParser\tauth-service (owner)\tjust now\tjust now\tShip\n"
+        "1\tParser\tauth-service (owner)\tjust now\tjust now\tShip\tworking\t-\n"
     );
     assert_eq!(
         rig.repo.run(&["log"]).ok().stdout,

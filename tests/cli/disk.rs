@@ -8,7 +8,7 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use crate::support::Backend::{self, GitHub, Local};
-use crate::support::{Rig, Run, Sandbox};
+use crate::support::{Agent, Rig, Run, Sandbox};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_ckpt-issue");
 const STORE: &str = ".git/ckpt-issue";
@@ -247,4 +247,88 @@ fn a_really_read_only_git_folder_loses_nothing(#[values(Local, GitHub)] backend:
         .says("third");
     assert_eq!(rig.repo.git(&["status", "--short"]), "");
     assert_eq!(settled(&rig, &saved), ["first", "second", "third"]);
+}
+
+#[test]
+#[ignore = "needs unshare"]
+fn a_hook_fetches_what_a_sandbox_cannot_recall() {
+    let rig = Rig::new(GitHub);
+    rig.repo.save(&["Finish lex()"]);
+    let clone = rig.elsewhere();
+    let script = r#"mount --bind -o ro .git .git; unshare --net "$@""#;
+    let run = with_mounts(&clone, script, &["recall", "1"]).exits(1);
+    run.says("this sandbox seems to have no network")
+        .says("install the hooks");
+
+    let agent = Agent::new(&clone, "boxed");
+    agent.start("startup");
+    with_mounts(&agent.shell(), script, &["recall", "1"])
+        .exits(1)
+        .says("a hook fetches it");
+    agent.on("PostToolUse").tells("Finish lex()");
+    agent.on("PostToolUse").says_nothing();
+    with_mounts(&agent.shell(), script, &["recall"])
+        .ok()
+        .says("Finish lex()");
+    with_mounts(&agent.shell(), script, &["resume", "1"])
+        .exits(1)
+        .says("outside the sandbox");
+}
+
+/// Every step starts a process or a thread, or renames or removes a file.
+#[cfg(unix)]
+#[rstest]
+#[ignore = "needs strace"]
+fn either_side_of_a_handover_may_be_killed_at_any_step(
+    #[values("handoff", "resume")] victim: &str,
+) {
+    at_every(
+        &[
+            "?clone,?clone3,?vfork",
+            "?rename,?renameat,?renameat2",
+            "?unlink,?unlinkat",
+        ],
+        |calls, nth, _| {
+            let team = crate::support::Team::new(GitHub);
+            let (sender, receiver) = (&team.sender, &team.receiver("elsewhere"));
+            sender.start_work();
+            sender.save(&["Write lex()"]);
+            let work = sender.tree_state();
+            let mut was_killed = false;
+            for (repo, args) in [
+                (sender, ["handoff", "Finish lex()"]),
+                (receiver, ["resume", "1"]),
+            ] {
+                if args[0] == victim {
+                    // Without `-f`, git is left to finish its step, as it is when the program is killed.
+                    let mut strace = repo.program("strace");
+                    strace.args([
+                        format!("--trace={calls}"),
+                        format!("--inject={calls}:signal=KILL:when={nth}"),
+                    ]);
+                    strace.envs(
+                        std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)),
+                    );
+                    let run = Run::from(strace.arg(BINARY).args(args).output().unwrap());
+                    was_killed = run.stderr.contains("killed by SIGKILL");
+                }
+                repo.run(&args).ok().says(if args[0] == "resume" {
+                    "Finish lex()"
+                } else {
+                    "Handed over"
+                });
+            }
+            assert_eq!(
+                (&sender.tree_state(), &receiver.tree_state()),
+                (&work, &work),
+                "{calls} {nth}"
+            );
+            let listed = sender.json(&["list"]);
+            assert_eq!(
+                (team.rig.issue_count(), &listed[0]["holder"]["session"]),
+                (1, &json!("elsewhere"))
+            );
+            was_killed
+        },
+    );
 }

@@ -16,7 +16,14 @@ mod docs;
 mod doctor;
 mod formats;
 mod generate;
-mod handover;
+#[cfg(unix)]
+mod handoff;
+#[cfg(unix)]
+mod handoff_random;
+#[cfg(unix)]
+mod handoff_safety;
+#[cfg(unix)]
+mod handoff_unplanned;
 mod hooks;
 mod hooks_faults;
 mod hooks_folders;
@@ -40,15 +47,18 @@ mod outbox;
 mod places;
 mod progress;
 mod readiness;
+mod recall_context;
 mod recall_json;
 mod redaction;
 mod refusals;
 mod restore;
 mod save;
+mod search;
 mod state;
 mod steering;
 mod store;
 mod surface;
+mod team;
 mod timeline;
 mod titles;
 mod tokens;

@@ -79,6 +79,29 @@ fn remote(tour: &mut Recording) {
     tour.run_both(&repo.on(forge, OWNER), "recall 2");
 }
 
+fn handover(tour: &mut Recording) {
+    let repo = Sandbox::new();
+    repo.git(&["switch", "-qc", "fix"]);
+    repo.write("auth.rs", "fn rotate() {}\n");
+    repo.write(".env", "DB_PASSWORD=hunter2hunter2\n");
+    let line = "handoff 'Make rotate() in auth.rs expire tokens' --decision 'Redis: expiry is free' --blocked 'Deploy: no access'";
+    tour.run(&repo, line);
+    let sent = tour.run(&repo, "handoff --json").json();
+    let issue = sent["issue"].as_str().unwrap();
+    tour.run(&repo, &format!("resume {issue} --worktree ../second"));
+    tour.run(
+        &repo,
+        &format!("resume {issue} --worktree ../second --json"),
+    );
+    for line in ["list --blocked", "search redis", "search postgres"] {
+        tour.run_both(&repo, line);
+    }
+    tour.run(&repo, &format!("resume {issue}"));
+    tour.run(&repo, &format!("release {issue}"));
+    tour.run(&repo, &format!("release {issue} --takeover --json"));
+    tour.run(&repo, &format!("sync --issue {issue}"));
+}
+
 fn set_up(tour: &mut Recording) {
     let repo = Sandbox::new();
     tour.run_both(&repo, "doctor");
@@ -165,13 +188,14 @@ fn take(tour: fn(&mut Recording)) -> Recording {
 #[case("mistakes", mistakes)]
 #[case("hooks", hooks)]
 #[case("help", help)]
+#[case("handover", handover)]
 fn commands_print_what_they_did(#[case] name: &str, #[case] tour: fn(&mut Recording)) {
     insta::assert_snapshot!(name, take(tour).text());
 }
 
 /// Returns a line for each command, flag, value of a flag and JSON key that the binary has.
 fn surface() -> BTreeSet<String> {
-    let tours = [local, remote, set_up, mistakes, hooks];
+    let tours = [local, remote, handover, set_up, mistakes, hooks];
     let mut lines: BTreeSet<_> = tours
         .into_iter()
         .flat_map(|tour| take(tour).json_keys)

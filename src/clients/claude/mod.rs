@@ -47,6 +47,7 @@ const PROFILE: Profile = Profile {
     session_variables: &["CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID"],
     start_variable: Some("CLAUDE_PROJECT_DIR"),
     shell_marker: None,
+    launch: &["claude", "--"],
     injection_limit: 10_000,
 };
 

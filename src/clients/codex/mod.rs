@@ -47,6 +47,7 @@ const PROFILE: Profile = Profile {
     session_variables: &["CODEX_SESSION_ID", "CODEX_THREAD_ID"],
     start_variable: None,
     shell_marker: None,
+    launch: &["codex", "--"],
     injection_limit: 10_000,
 };
 

@@ -51,6 +51,7 @@ const PROFILE: Profile = Profile {
     session_variables: &[],
     start_variable: None,
     shell_marker: Some("GEMINI_CLI"),
+    launch: &["gemini", "--prompt-interactive"],
     // Gemini CLI sets no limit; this keeps a restore the same size everywhere.
     injection_limit: 10_000,
 };

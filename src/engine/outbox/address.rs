@@ -76,7 +76,7 @@ impl<'a> Addresser<'a> {
         } else if is_late
             && issue == IssueArg::Own
             && entry.event == Event::Complete
-            && !session.has_written_to(&target)
+            && !session.has_written_to(&target.address())
         {
             // The session has come to this issue since, by recalling it.
             entry.event = Event::Checkpoint;
@@ -218,7 +218,7 @@ impl<'a> Addresser<'a> {
     }
 
     /// Keeps an entry that was meant for another issue from closing this one, or changing its heading.
-    fn spare_the_issue(&self, entry: &mut Entry) -> Result<()> {
+    pub fn spare_the_issue(&self, entry: &mut Entry) -> Result<()> {
         if entry.event == Event::Complete {
             entry.event = Event::Checkpoint;
         }

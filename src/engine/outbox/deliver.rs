@@ -271,7 +271,7 @@ impl Outbox<'_> {
     }
 
     /// Learns whether `target` has been made confidential since it was last read.
-    fn recheck_confidential(&self, target: &Target) -> Result<()> {
+    pub(super) fn recheck_confidential(&self, target: &Target) -> Result<()> {
         match target {
             Target::Issue(at) if self.trackers.traits(&at.place).can_hide_issues => {
                 let issue = self.trackers.open(&at.place).issue(&at.id)?;
@@ -344,7 +344,9 @@ impl Outbox<'_> {
 
     /// Whether an automatic entry must wait, so that an issue stays readable.
     fn is_too_soon(&self, entry: &Entry) -> Result<bool> {
-        if !entry.automatic || entry.attempt.is_some() || matches!(entry.target, Target::Draft(_)) {
+        // Code that no checkpoint names cannot be resumed, and this machine may be about to go off.
+        let is_urgent = entry.attempt.is_some() || entry.seen.code.sent.is_some();
+        if !entry.automatic || is_urgent || matches!(entry.target, Target::Draft(_)) {
             return Ok(false);
         }
         let last = self.store.session(entry.session())?.last_automatic;
@@ -361,6 +363,7 @@ fn is_superseded(entry: &Entry, later: &[Entry]) -> bool {
         next.event.is_checkpoint()
             && next.target == entry.target
             && (next.automatic || entry.delta.is_empty())
+            && (next.seen.code.sent.is_some() || entry.seen.code.sent.is_none())
     };
     entry.automatic && entry.is_expendable() && entry.attempt.is_none() && later.iter().any(covers)
 }

@@ -6,6 +6,7 @@
 mod address;
 mod deliver;
 mod preview;
+mod redirect;
 mod rejected;
 mod report;
 mod waiting;
@@ -18,10 +19,10 @@ use self::deliver::DeliveryMode;
 use super::composer::Composer;
 use super::opener::Opener;
 use super::publisher::Publisher;
-use super::{Reader, Recaller, Services};
+use super::{IssueView, Reader, Recaller, Services};
 use crate::config::Config;
 use crate::error::Result;
-use crate::model::{IssueArg, IssueRef, Notice, Notices, Observation, Section};
+use crate::model::{IssueArg, IssueRef, Notice, Notices, Observation, Place, Section};
 use crate::redact::{Redacted, Redactor};
 use crate::store::{Entry, Request, Store, Target};
 use crate::system::clock::{Clock, Deadline};
@@ -33,6 +34,17 @@ use crate::tracker::{Locator, Trackers};
 pub struct Staged {
     entry: Entry,
     lock: Option<Lock>,
+}
+
+impl Staged {
+    /// Returns where its issue is, or will be opened.
+    pub fn place(&self) -> &Place {
+        self.entry.target.place()
+    }
+
+    pub fn seen(&self) -> &Observation {
+        &self.entry.seen
+    }
 }
 
 /// The only way to a tracker for a save, claim or release.
@@ -111,6 +123,9 @@ impl<'a> Outbox<'a> {
                     session.ended = entry.ended;
                 }
                 session.began.get_or_insert(now);
+                if entry.seen.code.has_arrived || entry.delta.clear_code {
+                    session.missing = None;
+                }
                 session.reports_progress |= !entry.delta.items(Section::Progress).is_empty();
                 for id in &addressed.created {
                     if !session.created.contains(id) {
@@ -197,6 +212,18 @@ impl<'a> Outbox<'a> {
             self.notices.push(Notice::ChoreFailed(error));
         }
         Ok(saved)
+    }
+
+    /// Fails as `request` would on this issue, and queues nothing.
+    pub fn check(&self, request: Request, view: &IssueView) -> Result<()> {
+        self.publisher.admit(&request.into(), view)
+    }
+
+    /// Releases an issue that the session of `request` does not hold. It is not queued, as it could
+    /// then hit a later holder.
+    pub fn release_for_another(&self, request: Request, at: &IssueRef) -> Result<Saved> {
+        let delivered = self.publisher.release_for_another(&request.into(), at)?;
+        Ok(self.report_delivered(&delivered))
     }
 
     /// Closes the session's issue if it is only a placeholder. `request` is not saved.

@@ -167,12 +167,7 @@ impl Outbox<'_> {
         // Another process may have delivered it while this one waited for the lock.
         let entry = find()?;
         if self.store.is_out_of_reach(&entry) {
-            let hint = "run the command outside the sandbox";
-            return Err(Error::new(
-                Kind::Failure,
-                "git's folder is read-only here",
-                hint,
-            ));
+            return Err(Error::read_only_git());
         }
         self.store.dequeue(&entry)?;
         Ok(entry)
@@ -197,11 +192,12 @@ fn move_removals(from: &mut Delta, to: &mut Delta) {
     let stays_empty = |section: &&Section| !from.sections.contains_key(section);
     to.clear.extend(from.clear.iter().filter(stays_empty));
     to.clear_progress.append(&mut from.clear_progress);
+    to.clear_code |= from.clear_code;
     to.clear_extra |= from.clear_extra && from.extra.is_empty();
 }
 
 /// Returns a delta with all the words of `delta` that replaces and removes nothing.
-fn only_adding(delta: &Delta) -> Delta {
+pub(super) fn only_adding(delta: &Delta) -> Delta {
     let mut adding = Delta::default();
     let mut replacing = Vec::new();
     for (&section, items) in &delta.sections {

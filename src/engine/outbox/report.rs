@@ -88,7 +88,7 @@ impl Outbox<'_> {
         })
     }
 
-    fn report_delivered(&self, delivered: &Delivered) -> Saved {
+    pub(super) fn report_delivered(&self, delivered: &Delivered) -> Saved {
         let Delivered { id, view, changed } = delivered;
         let at = &view.issue.at;
         let delivery = match (changed, self.trackers.traits(&at.place).is_remote) {

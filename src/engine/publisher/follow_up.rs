@@ -213,13 +213,13 @@ impl Publisher<'_> {
         self.edit(&mut view.issue, &change)
     }
 
-    /// Posts a comment that gives the issue up.
+    /// Posts a comment that gives the issue up, and returns its id.
     pub(super) fn post_release(
         &self,
         entry: &Entry,
         event: Event,
         view: &mut IssueView,
-    ) -> Result<()> {
+    ) -> Result<CheckpointId> {
         let next = match &event {
             Event::Continue(next) => format!("#{next}"),
             _ => String::new(),
@@ -238,7 +238,7 @@ impl Publisher<'_> {
             .open(&at.place)
             .add_comment(&at.id, &event_comment(&marker, &next))?;
         self.reader.note_written(view, comment);
-        Ok(())
+        Ok(marker.id)
     }
 
     /// Turns a failure to release `old` into a notice, unless a retry is likely to help.

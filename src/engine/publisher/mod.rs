@@ -6,6 +6,7 @@
 mod confirm;
 mod continuation;
 mod follow_up;
+mod release;
 mod timeline;
 
 use self::confirm::lagging;

@@ -148,6 +148,28 @@ impl<'a> Reader<'a> {
         self.view_of(issue, me, listed)
     }
 
+    /// Reads all of a listed issue, unless `is_wanted` sees from its comments that this is not worth it.
+    pub fn read_if(
+        &self,
+        issue: &Issue,
+        is_wanted: impl FnOnce(&[Comment]) -> bool,
+    ) -> Result<Option<IssueView>> {
+        let comments = self
+            .trackers
+            .open(&issue.at.place)
+            .comments(&issue.at.id, None)?;
+        if !is_wanted(&comments) {
+            return Ok(None);
+        }
+        let listed = Listed {
+            comments,
+            start: None,
+            stored: self.store.bookmark(&issue.at),
+        };
+        self.view_of(issue.clone(), self.me(&issue.at.place)?, listed)
+            .map(Some)
+    }
+
     /// Reads all of `at`, and of each issue that continues it.
     pub fn history(&self, at: &IssueRef) -> Result<Vec<IssueView>> {
         let mut views: Vec<IssueView> = Vec::new();

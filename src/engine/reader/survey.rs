@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use super::{CommentRange, IssueView, Reader};
 use crate::error::{Kind, Result};
-use crate::format::{body, checkpoint_of, parse};
+use crate::format::{Parsed, body, checkpoint_of, parse};
 use crate::model::choice::Candidate;
 use crate::model::labels::TRACKING;
-use crate::model::{Account, Issue, IssueRef, Place, Query, SessionId};
+use crate::model::{Account, Event, Issue, IssueRef, Place, Query, SessionId, Time};
 
 /// How many of the newest tracking issues a session looks through for its own.
 const MAX_CANDIDATES: usize = 100;
@@ -16,6 +16,15 @@ const MAX_CANDIDATES: usize = 100;
 const MAX_READ: usize = 8;
 /// How many of an account's own issues to look through for ours, where no limit is given.
 const MAX_OWN: usize = 1000;
+
+/// The newest open work that a session may want to go on with.
+#[derive(Debug, Default)]
+pub struct LatestWork {
+    /// The issue that it holds, or else the one where I last left notes on its branch, whoever holds that.
+    pub own: Option<IssueRef>,
+    /// An issue whose newest checkpoint is on its branch, and by this other account.
+    pub teammate: Option<(IssueRef, Account)>,
+}
 
 impl Reader<'_> {
     /// Lists tracking issues, newest first. Those that this account opened count even without the
@@ -125,25 +134,63 @@ impl Reader<'_> {
         picked
     }
 
-    /// Returns the open issue in `place` that `session` holds, or else the one
-    /// where I last left notes on `branch`, whoever holds it.
+    /// Finds the open issues in `place` that `session` may mean when it names none.
     pub fn latest(
         &self,
         place: &Place,
         session: Option<&SessionId>,
         branch: Option<&str>,
-    ) -> Result<Option<IssueRef>> {
-        let mut ranked = Vec::new();
+    ) -> Result<LatestWork> {
+        let (mut own, mut others) = (Vec::new(), Vec::new());
         for view in self.survey(place, session, branch)? {
             let candidate = self.candidate(&view, session)?;
             let rank = (candidate.held_by_me, candidate.rank_on(branch));
-            ranked.extend((rank != (false, None)).then_some((rank, view.issue.at)));
+            if rank != (false, None) {
+                own.push((rank, view.issue.at));
+            } else if let Some(post) = view
+                .thread
+                .newest()
+                .filter(|_| candidate.my_newest.is_none())
+                && branch.is_some()
+                && checkpoint_of(post).branch_name() == branch
+                && let Some(author) = post.comment.author.clone()
+            {
+                others.push((post.comment.created, (view.issue.at, author)));
+            }
         }
-        Ok(ranked
+        // All tasks share the default branch, so it says nothing of which one is meant.
+        let teammate = others.into_iter().max_by_key(|(time, _)| *time);
+        let teammate = teammate.filter(|_| self.workspace.default_branch().as_deref() != branch);
+        Ok(LatestWork {
+            own: own
+                .into_iter()
+                .rev()
+                .max_by_key(|(rank, _)| *rank)
+                .map(|(_, at)| at),
+            teammate: teammate.map(|(_, work)| work),
+        })
+    }
+
+    /// Returns the issue in `place` that this clone's journal last saw work on `branch` in.
+    pub fn latest_in_journal(
+        &self,
+        place: &Place,
+        branch: Option<&str>,
+    ) -> Result<Option<IssueRef>> {
+        let rank = |at: IssueRef| {
+            let Parsed {
+                checkpoint, marker, ..
+            } = parse(&self.store.journal(&at, self.deadline).newest()?.body);
+            let is_open = marker.is_none_or(|marker| marker.event != Event::Complete);
+            let rank = (checkpoint.has_notes(), checkpoint.time.map(Time::instant));
+            (is_open && checkpoint.branch_name() == branch).then_some((rank, at))
+        };
+        let ranked = self
+            .store
+            .journaled_issues(place)?
             .into_iter()
-            .rev()
-            .max_by_key(|(rank, _)| *rank)
-            .map(|(_, at)| at))
+            .filter_map(rank);
+        Ok(ranked.max_by_key(|(rank, _)| *rank).map(|(_, at)| at))
     }
 
     /// Returns what choosing an issue for `session` needs to know of this one.
@@ -164,10 +211,21 @@ impl Reader<'_> {
         let Some(claim) = &view.thread.claim else {
             return Ok(true);
         };
+        let has_ended = self.has_ended(view)?;
+        Ok(claim.yields_to(view.me.as_ref(), has_ended, self.clock.now()))
+    }
+
+    /// Whether the issue's holder has said that it ended, or this clone has seen it end.
+    pub fn has_ended(&self, view: &IssueView) -> Result<bool> {
+        let Some(claim) = &view.thread.claim else {
+            return Ok(false);
+        };
         let holder = self.store.session(&claim.holder.session)?;
         // That the holder ended in this clone counts only for the issue that it held here. A
         // session with the same id may be at work on this issue in another clone.
-        let ended_here = holder.ended && holder.state.held() == Some(&view.issue.at);
-        Ok(claim.yields_to(view.me.as_ref(), ended_here, self.clock.now()))
+        let ended_here = holder.ended
+            && holder.state.held() == Some(&view.issue.at)
+            && view.me.as_ref() == Some(&claim.holder.account);
+        Ok(claim.ended || ended_here)
     }
 }

@@ -226,7 +226,11 @@ impl Briefing<'_> {
             ),
             None => format!("Issue {}{of_title}: {title}", recalled.name),
         }];
-        lines.push(self.provenance());
+        lines.push(match (recalled.has_checkpoint(), recalled.is_trusted) {
+(true, _) => self.provenance(),
+(false, true) => "It has no checkpoint yet.".to_owned(),
+(false, false) => "It has no checkpoint yet. The rest of its text is not shown, as its author is not trusted.".to_owned(),
+});
         lines.extend(self.cautions());
         lines.join("\n") + "\n"
     }

@@ -11,7 +11,7 @@ use crate::engine::{Recaller, Services, SessionView};
 use crate::error::Result;
 use crate::model::{Recalled, SessionId, SessionState};
 use crate::ops::recall::remember;
-use crate::store::{LiveSessions, Liveness};
+use crate::store::LiveSessions;
 
 impl HookRun<'_> {
     pub(super) fn own_or_inherited(
@@ -43,7 +43,7 @@ impl HookRun<'_> {
         let previous_id = self.previous_id(&sessions, reason);
         let recalled = match previous_id {
             Some(session) => own(services, session)?,
-            None => self.open_work(services, true).into_iter().next(),
+            None => self.open_work(services, true).own.into_iter().next(),
         };
         let Some((writer, recalled)) = recalled
             .and_then(|recalled| Some((SessionId::parse(&recalled.checkpoint.session)?, recalled)))
@@ -155,33 +155,20 @@ impl HookRun<'_> {
     pub(super) fn end_cleared_session(&mut self) -> Result<()> {
         let sessions = self.live_sessions()?;
         let cleared = sessions.cleared_by(&self.session, self.now);
-        cleared.map_or(Ok(()), |session| self.mark_ended(session))
+        cleared.map_or(Ok(()), |session| self.project.mark_ended(session))
     }
 
     /// Marks `writer` as ended, and makes its issue the target of this session's next save. Returns
     /// its checkpoint, unless another account holds the issue now.
-    fn take_over(
+    pub(super) fn take_over(
         &self,
         services: &Services<'_>,
         writer: &SessionId,
         recalled: Recalled,
     ) -> Result<Option<Recalled>> {
-        self.mark_ended(writer)?;
+        self.project.mark_ended(writer)?;
         remember(services, &self.session, &recalled)?;
         Ok((!services.store.session(&self.session)?.state.is_watching()).then_some(recalled))
-    }
-
-    fn mark_ended(&self, session: &SessionId) -> Result<()> {
-        let (store, root) = (self.store, self.project.workspace.root());
-        LiveSessions::mark(
-            store,
-            root,
-            session,
-            Liveness::Ended,
-            self.now,
-            self.deadline,
-        )?;
-        store.update_session(session, self.deadline, |record| record.ended = true)
     }
 
     fn live_sessions(&self) -> Result<LiveSessions> {

@@ -6,6 +6,7 @@
 
 mod cleaner;
 mod failure;
+mod handover;
 mod health;
 mod held;
 mod inherit;
@@ -25,6 +26,7 @@ pub use self::state::HookState;
 use self::save::Occasion;
 use self::state::RestoreDue;
 use super::Project;
+use super::killed::ClientProcess;
 use crate::clients::trace::Loss;
 use crate::clients::{Client, HookReply, Moment, Payload, StartReason};
 use crate::config::Config;
@@ -148,7 +150,10 @@ impl HookRun<'_> {
             Moment::Start(reason) if is_main => self.start(reason),
             Moment::Step if is_main && self.is_restore_due() => Ok(self.restore()),
             Moment::Step if is_main => {
-                let parts = [self.steer(), self.remind()].into_iter().flatten();
+                let wanted = self.attempt(HookRun::fetch_wanted_recall).flatten();
+                let parts = [wanted.or_else(|| self.steer()), self.remind()]
+                    .into_iter()
+                    .flatten();
                 Ok(parts.reduce(|news, reminder| format!("{news}\n{reminder}")))
             }
             Moment::BeforeRequest if self.is_restore_due() => Ok(self.restore_for_one_request()),
@@ -174,6 +179,7 @@ impl HookRun<'_> {
 
     fn start(&mut self, reason: StartReason) -> Result<Option<String>> {
         self.attempt(|run| run.note(|activity| &mut activity.last_start));
+        self.project.end_killed_sessions(Some(&self.session));
         if reason == StartReason::Cleared && self.is_new {
             self.attempt(HookRun::end_cleared_session);
         }
@@ -190,6 +196,13 @@ impl HookRun<'_> {
     }
 
     fn register(&mut self) -> Result<()> {
+        if matches!(self.payload.moment, Moment::Start(reason) if reason != StartReason::Compacted)
+        {
+            self.state.process = ClientProcess::Unknown;
+        }
+        if !matches!(self.state.process, ClientProcess::Known(_)) {
+            self.state.process.observe();
+        }
         let liveness = match self.payload.moment {
             Moment::End if !self.payload.is_subagent => Liveness::Ended,
             _ if is_calling(self.payload) => Liveness::Calling,
@@ -207,6 +220,10 @@ impl HookRun<'_> {
             self.deadline,
         )? && liveness != Liveness::Ended
         {
+            // A client may go on in a new process, and not say that it has started.
+            if matches!(self.state.process, ClientProcess::Known(_)) {
+                self.state.process.observe();
+            }
             store.update_session(&self.session, self.deadline, |record| record.ended = false)?;
         }
         Ok(())

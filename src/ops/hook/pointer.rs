@@ -4,19 +4,27 @@
 //! checkpoint, not the checkpoint itself.
 
 use super::HookRun;
+use super::handover::AfterResume;
 use super::restore::copy_of;
 use super::save::git_digest;
 use super::state::RestoreDue;
 use crate::clients::trace::digest;
 use crate::engine::{Reader, Recaller, Services};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::format::resume_command;
-use crate::model::{Delta, Event, Place, Recalled, Section};
+use crate::model::{Account, Delta, Event, IssueRef, Place, Recalled, Section};
 use crate::store::LiveSessions;
 use crate::text::{age, clip, one_line, printable};
 
 /// How many of the work tree's last sessions are asked for their checkpoint.
 const RECENT_SESSIONS: usize = 5;
+
+/// The open checkpoints on a branch.
+pub(super) struct OpenWork {
+    /// This account's: those with notes first, then the newest.
+    pub own: Vec<Recalled>,
+    teammate: Option<(IssueRef, Account)>,
+}
 
 impl HookRun<'_> {
     pub(super) fn point_to_open_work(&mut self) -> Result<Option<String>> {
@@ -27,9 +35,27 @@ impl HookRun<'_> {
                 .request(&self.session, Event::Checkpoint, Delta::default(), &[])?;
         self.state.git_at_start = Some(git_digest(&request.seen.git));
 
-        let work = self.open_work(&self.project.services_for_reading(), true);
+        self.project.warn_if_not_set_up();
+        match self.attempt(HookRun::after_resume).flatten() {
+            Some(AfterResume::Notes(text)) => return Ok(Some(text)),
+            Some(AfterResume::Nothing) => return Ok(None),
+            None => {}
+        }
+        let services = self.project.services_for_reading();
+        let OpenWork {
+            own: work,
+            teammate,
+        } = self.open_work(&services, true);
         let Some(best) = work.first() else {
-            return Ok(None);
+            let Some((at, account)) = teammate.filter(|(at, _)| !self.is_repeat(digest(at))) else {
+                return Ok(None);
+            };
+            let name = services.locator.name(&at);
+            return Ok(Some(format!(
+                "{} has an open checkpoint for this branch, in issue {name}.\nIf the user's request is about that work, read it first: {}",
+                printable(account.as_str()),
+                resume_command(&name)
+            )));
         };
         let mut lines = vec![
             format!("Open checkpoint for this branch: {}", self.describe(best)),
@@ -54,7 +80,7 @@ impl HookRun<'_> {
 
     /// Returns a line that names this branch's notes, for a restore that has none.
     pub(super) fn point_to_notes(&mut self, services: &Services<'_>) -> Option<String> {
-        let best = self.open_work(services, false).into_iter().next()?;
+        let best = self.open_work(services, false).own.into_iter().next()?;
         best.checkpoint.has_notes().then(|| {
             format!(
                 "This branch has an open checkpoint with notes. If that is your work, run: {}",
@@ -63,19 +89,24 @@ impl HookRun<'_> {
         })
     }
 
-    /// Returns this account's open checkpoints on this branch: those with notes first, then the
-    /// newest. Each tracker gives one issue. With `prefers_own`, that is the one that the session
-    /// holds there, if any, whatever its branch.
-    pub(super) fn open_work(
-        &mut self,
-        services: &Services<'_>,
-        prefers_own: bool,
-    ) -> Vec<Recalled> {
+    /// Each tracker gives one issue of this account's. With `prefers_own`, that is the one that the
+    /// session holds there, if any, whatever its branch.
+    pub(super) fn open_work(&mut self, services: &Services<'_>, prefers_own: bool) -> OpenWork {
         let branch = self.project.workspace.branch();
         let holder = prefers_own.then_some(&self.session);
-        let latest = |place: &Place| {
-            let at = Reader::new(services).latest(place, holder, branch.as_deref())?;
-            at.map(|at| Recaller::new(services).recall(&at)).transpose()
+        let mut teammate = None;
+        let mut latest = |place: &Place| {
+            let latest = Reader::new(services).latest(place, holder, branch.as_deref())?;
+            teammate = latest.teammate.or(teammate.take());
+            match latest
+                .own
+                .map(|at| Recaller::new(services).recall(&at))
+                .transpose()
+            {
+                // The session has claimed a ticket, which has no checkpoint yet.
+                Err(error) if error.kind == Kind::NotFound => Ok(None),
+                recalled => recalled,
+            }
         };
         let mut found = vec![latest(&Place::Local)];
         match services.locator.destination() {
@@ -108,7 +139,10 @@ impl HookRun<'_> {
                 recalled.checkpoint.time.map(|time| time.instant()),
             ))
         });
-        work
+        OpenWork {
+            own: work,
+            teammate,
+        }
     }
 
     fn recent_copies(&self, services: &Services<'_>) -> Result<Vec<Recalled>> {

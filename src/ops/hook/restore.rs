@@ -253,11 +253,7 @@ impl HookRun<'_> {
     }
 
     pub(super) fn drift(&self, recalled: &Recalled) -> Vec<String> {
-        self.project.workspace.drift(
-            &recalled.checkpoint.snapshot(),
-            self.project.redactor(),
-            self.deadline,
-        )
+        self.project.drift(recalled).sentences
     }
 
     pub(super) fn brief(

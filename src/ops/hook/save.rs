@@ -80,9 +80,13 @@ impl HookRun<'_> {
                 .extra
                 .extend(traces::shared_section(self.project, &self.state.trace));
         }
-        let (mut request, _) =
-            self.project
-                .request(&self.session, Event::Checkpoint, delta, &[])?;
+        let (request, _) = self
+            .project
+            .request(&self.session, Event::Checkpoint, delta, &[])?;
+        let client = self.client.profile().name.to_owned();
+        let mut request = self
+            .project
+            .with_seen(request, |seen| seen.client = Some(client))?;
         (request.automatic, request.ended) = (true, occasion == Occasion::End);
         request.given.created = traces::created_issues(services, &self.session);
         let may_create = occasion == Occasion::Compaction
@@ -97,12 +101,25 @@ impl HookRun<'_> {
         if occasion == Occasion::End && !self.has_worked(&request.seen) {
             self.attempt(|_| outbox.close_placeholder(request.clone()));
         }
-        if !self.is_needed(services, occasion, &request)? {
+        let is_needed = self.is_needed(services, occasion, &request)?;
+        let mut code = None;
+        if config.share_code && occasion != Occasion::Precaution {
+            let known = copy_of(services, &self.session)?;
+            // A file's content can change while `git status` stays the same.
+            if is_needed || known.is_some() {
+                code = self.new_code(known.as_ref());
+            }
+        }
+        if !is_needed && code.is_none() {
             self.errors
                 .extend(outbox.deliver_due(&self.session)?.errors);
             return Ok(());
         }
-        let saved = outbox.finish(outbox.stage(request)?)?;
+        let mut staged = outbox.stage(request)?;
+        if let Some(packed) = code {
+            self.attach_code(services, &mut staged, packed);
+        }
+        let saved = outbox.finish(staged)?;
         if let Some(recalled) = &saved.recalled {
             // The export files may hold another session's notes, so a checkpoint with no notes must
             // not overwrite them.

@@ -14,6 +14,7 @@ use crate::clients::trace::{Trace, TraceVersion1};
 use crate::clients::transcript::TranscriptProgress;
 use crate::error::Result;
 use crate::model::SessionId;
+use crate::ops::killed::ClientProcess;
 use crate::store::Store;
 use crate::system::disk::Durability;
 use crate::text::digest;
@@ -52,6 +53,7 @@ pub struct HookState {
     pub last_poll: Option<Timestamp>,
     /// A digest of the last failure that the user was told of, and when.
     pub last_notice: Option<(u64, Timestamp)>,
+    pub process: ClientProcess,
 }
 
 /// What the model has not been given yet since the last compaction.

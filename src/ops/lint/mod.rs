@@ -1,15 +1,9 @@
 //! `lint`.
-//!
-//! A project may have any number of issues, so they are read in batches, each
-//! with a deadline of its own, and no faster than the services allow.
 
-mod pace;
 mod subject;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use self::pace::Pace;
 use self::subject::{LintedIssue, Subject};
+use super::pace::Pace;
 use super::{Outcome, Project, TextFile};
 use crate::error::{Error, Kind, Result};
 use crate::lint::{
@@ -18,10 +12,7 @@ use crate::lint::{
 use crate::model::labels::{IN_PROGRESS, TRACKING};
 use crate::model::{IssueChange, Notice, OptionalStep};
 
-/// How many issues share one deadline.
-const BATCH: usize = 64;
-/// GitHub, the strictest, allows 900 reads and 80 writes a minute.
-const READS_A_MINUTE: usize = 800;
+/// GitHub, the strictest, allows 80 writes a minute.
 const EDITS_A_MINUTE: usize = 25;
 
 #[derive(Debug, Clone, Default)]
@@ -63,8 +54,9 @@ fn check_issues(
 ) -> Result<Vec<SubjectReport>> {
     let label = failure_label(project)?;
     let subjects = subjects(project, &input.ids)?;
-    let results = read(project, &subjects);
-    project.show_status(None);
+    let results = project.in_batches(&subjects, "checked", |services, subject| {
+        subject.check(services)
+    });
     let (mut linted, mut unreadable) = (Vec::new(), Vec::new());
     for (subject, result) in subjects.iter().zip(results?) {
         match result {
@@ -142,48 +134,6 @@ fn failure_label(project: &Project) -> Result<Option<&str>> {
             "choose another label, such as `needs-checkpoint`",
         )),
     }
-}
-
-/// Returns the result of checking each subject.
-fn read(project: &Project, subjects: &[Subject]) -> Result<Vec<Result<LintedIssue>>> {
-    let done = AtomicUsize::new(0);
-    let show = |done| {
-        project.show_status(Some(&format!(
-            "checked {done} of {} issues",
-            subjects.len()
-        )))
-    };
-    show(0);
-    let mut pace = Pace::new(READS_A_MINUTE);
-    let mut results: Vec<Result<LintedIssue>> = Vec::new();
-    let mut services = project.services()?;
-    for batch in subjects.chunks(BATCH) {
-        let requests = batch.iter().map(|subject| subject.requests(&services));
-        pace.admit(requests.sum(), services.clock);
-        // The batch's deadline starts after that wait.
-        services = project.services()?;
-        let parallel = services.trackers.parallel(&batch[0].at().place);
-        results.extend(parallel.map(batch, |subject| {
-            let linted = subject.check(&services);
-            show(done.fetch_add(1, Ordering::Relaxed) + 1);
-            linted
-        }));
-        // If the tracker has stopped answering, each further batch would wait out its deadline.
-        let this_batch = &results[results.len() - batch.len()..];
-        let is_outage = |result: &Result<_>| {
-            result
-                .as_ref()
-                .is_err_and(|error| error.kind.is_transient())
-        };
-        if this_batch.iter().all(is_outage)
-            && let Some(Err(error)) = results.last()
-        {
-            let error = error.clone();
-            results.resize_with(subjects.len(), || Err(error.clone()));
-            break;
-        }
-    }
-    Ok(results)
 }
 
 /// An edit that fails is only a notice, because the findings are valid without it.

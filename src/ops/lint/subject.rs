@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::format::{body, escape};
 use crate::lint::{Facts, SubjectReport, repair};
 use crate::model::labels::{IN_PROGRESS, TRACKING};
-use crate::model::{Holder, Issue, IssueChange, IssueId, IssueRef, Query};
+use crate::model::{Holder, Issue, IssueChange, IssueId, IssueRef, Place, Query};
+use crate::ops::batches::Unread;
 
 /// An issue to check.
 #[derive(Debug, Clone)]
@@ -26,6 +27,19 @@ pub struct LintedIssue {
     pub holder: Option<Holder>,
     /// What `--fix` would change.
     pub repair: IssueChange,
+}
+
+impl Unread for Subject {
+    fn place(&self) -> &Place {
+        &self.at().place
+    }
+
+    fn requests(&self) -> usize {
+        match self {
+            Self::Named(_) => 2,
+            Self::Listed(issue) => issue.requests(),
+        }
+    }
 }
 
 impl Subject {
@@ -50,15 +64,6 @@ impl Subject {
         match self {
             Self::Named(at) => at,
             Self::Listed(issue) => &issue.at,
-        }
-    }
-
-    /// Estimates how many requests it takes to read.
-    pub fn requests(&self, services: &Services<'_>) -> usize {
-        match self {
-            _ if !services.trackers.traits(&self.at().place).is_remote => 0,
-            Self::Named(_) => 2,
-            Self::Listed(issue) => 1 + issue.comments / 100,
         }
     }
 

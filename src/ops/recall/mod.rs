@@ -2,7 +2,8 @@
 
 mod report;
 
-use self::report::RecallReport;
+pub use self::report::RecallReport;
+use super::hook::HookState;
 use super::{Outcome, Project, export, news, traces};
 
 use crate::engine::{Reader, Recaller, Services, SessionView};
@@ -27,28 +28,38 @@ impl Project {
     pub fn recall(&self, input: &RecallInput, budget: Budget) -> Outcome<RecallReport> {
         self.outcome(|| {
             let (recalled, session) = recall(self, input)?;
-            let drift = self.workspace.drift(
-                &recalled.checkpoint.snapshot(),
-                self.redactor(),
-                self.deadline(),
-            );
-            let lists = traces::of_issue(self, &recalled, session.as_ref());
-            let briefing = self.briefing(&recalled, session.as_ref(), drift, lists.clone(), budget);
-            let report = RecallReport::new(&briefing, &lists, budget);
-            // Reading another issue says nothing about what the session has heard of its own.
-            let is_own = |session: &&SessionId| {
-                let own = SessionView::load(&self.store, session).and_then(|view| view.target());
-                own.is_ok_and(|own| own.is_some_and(|own| own.address() == recalled.issue))
-            };
-            if let Some(session) = session
-                .as_ref()
-                .filter(|_| input.checkpoint.is_none())
-                .filter(is_own)
-            {
-                news::mark_shown(&self.store, session, &recalled, &report.text);
-            }
-            Ok(report)
+            Ok(self.report_recall(&recalled, session.as_ref(), budget))
         })
+    }
+
+    /// Lays a checkpoint out for `session`, and notes what that has now seen of its own issue.
+    pub(super) fn report_recall(
+        &self,
+        recalled: &Recalled,
+        session: Option<&SessionId>,
+        budget: Budget,
+    ) -> RecallReport {
+        let drift = self.drift(recalled);
+        let lists = traces::of_issue(self, recalled, session);
+        let briefing = self.briefing(
+            recalled,
+            session,
+            drift.sentences.clone(),
+            lists.clone(),
+            budget,
+        );
+        let report = RecallReport::new(&briefing, &lists, budget);
+        // Reading another issue, or an older checkpoint, says nothing about the session's own work.
+        let is_own = |session: &&SessionId| {
+            let own = SessionView::load(&self.store, session).and_then(|view| view.target());
+            own.is_ok_and(|own| own.is_some_and(|own| own.address() == recalled.issue))
+        };
+        if let Some(session) = session.filter(|_| recalled.newer == 0).filter(is_own) {
+            news::mark_shown(&self.store, session, recalled, &report.text);
+            let noted = self.note_missing(session, recalled, &drift);
+            self.notices.extend(noted.err().map(Notice::ChoreFailed));
+        }
+        report
     }
 
     /// The same, but returns the checkpoint as state, or with no format as its comment.
@@ -107,7 +118,8 @@ fn recall(project: &Project, input: &RecallInput) -> Result<(Recalled, Option<Se
             Some(id) => recaller.recall_checkpoint(&at, id),
             None => recaller.recall(&at),
         }
-    })?;
+    });
+    let recalled = recalled.map_err(|error| from_sandbox(project, &services, input, error))?;
     let session = project.session().ok();
     if let Some(session) = &session
         && let Err(error) = remember(&services, session, &recalled)
@@ -116,6 +128,54 @@ fn recall(project: &Project, input: &RecallInput) -> Result<(Recalled, Option<Se
         project.notices.push(Notice::StepFailed(step, error));
     }
     Ok((recalled, session))
+}
+
+/// A sandbox that keeps git's folder read-only usually has no network either. Hooks run outside it,
+/// so this asks the session's next one to fetch the recall.
+fn from_sandbox(
+    project: &Project,
+    services: &Services<'_>,
+    input: &RecallInput,
+    error: Error,
+) -> Error {
+    if error.kind != Kind::Unreachable || !project.store.is_sandboxed() || project.options.offline {
+        return error;
+    }
+    let ask_hook = || {
+        let (session, id) = (project.session().ok()?, input.issue.as_deref()?);
+        let is_home = |at: &IssueRef| {
+            services
+                .locator
+                .home()
+                .is_ok_and(|home| home.map(Place::Remote).as_ref() == Some(&at.place))
+        };
+        let number = match id.trim().trim_start_matches('#').parse::<u64>() {
+            Ok(number) => number.into(),
+            Err(_) => services.locator.resolve(id).ok().filter(is_home)?.id,
+        };
+        let has_hooks =
+            HookState::load(&project.store, &session).is_ok_and(|state| state.is_some());
+        let want = |record: &mut Session| record.wanted = Some(number);
+        (has_hooks && input.checkpoint.is_none()).then(|| {
+            project
+                .store
+                .update_session(&session, services.deadline, want)
+                .ok()
+        })?
+    };
+    let hint = match ask_hook() {
+        Some(()) => {
+            "a hook fetches it from outside, and it follows this result; if not, run the command outside the sandbox"
+        }
+        None => {
+            "run the command outside the sandbox, or install the hooks with `ckpt-issue init --client`"
+        }
+    };
+    Error::new(
+        error.kind,
+        format!("this sandbox seems to have no network: {error}"),
+        hint,
+    )
 }
 
 /// Returns the issue that a reading command is about.
@@ -134,16 +194,44 @@ pub(super) fn find_issue(
     let (reader, branch) = (Reader::new(services), project.workspace.branch());
     let latest = |place: &Place| reader.latest(place, Some(&session), branch.as_deref());
     let destination = services.locator.destination()?;
-    let found = match latest(&destination)? {
-        None if destination != Place::Local => latest(&Place::Local)?,
-        found => found,
-    };
-    found.ok_or_else(|| {
-        Error::new(
+    let mut teammate = None;
+    let mut places = vec![&destination, &Place::Local];
+    places.dedup();
+    for place in places {
+        let found = match latest(place) {
+            Err(error) if error.kind.is_transient() => Some(
+                reader
+                    .latest_in_journal(place, branch.as_deref())?
+                    .ok_or(error)?,
+            ),
+            found => {
+                let found = found?;
+                teammate = teammate.or(found.teammate);
+                found.own
+            }
+        };
+        if let Some(at) = found {
+            return Ok(at);
+        }
+    }
+    Err(match teammate {
+        Some((at, account)) => {
+            let name = services.locator.name(&at);
+            Error::new(
+                Kind::NotFound,
+                format!(
+                    "session {session} has no checkpoint, but {account} has one for this branch, in issue {name}"
+                ),
+                format!(
+                    "read it with `ckpt-issue recall {name}`, or take it on with `ckpt-issue resume {name}`"
+                ),
+            )
+        }
+        None => Error::new(
             Kind::NotFound,
             format!("session {session} has no checkpoint, and neither has this branch"),
             "name an issue from `ckpt-issue list`, or start one with `ckpt-issue save \"next step\"`",
-        )
+        ),
     })
 }
 

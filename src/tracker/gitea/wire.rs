@@ -38,6 +38,7 @@ impl From<Repository> for ProjectState {
             project: ProjectInfo {
                 path: wire.full_name.to_lowercase(),
                 visibility,
+                code_visibility: visibility,
                 default_branch: wire.default_branch,
             },
             archived: wire.archived == Some(true),

@@ -17,13 +17,14 @@ pub struct Project {
     archived: Option<bool>,
     issues_enabled: Option<bool>,
     issues_access_level: Option<String>,
+    repository_access_level: Option<String>,
 }
 
 impl From<Project> for ProjectState {
     fn from(wire: Project) -> Self {
         let issues = wire.issues_access_level.as_deref();
         // A public project can keep its issues to its members.
-        let visibility = match (wire.visibility.as_deref(), issues) {
+        let visibility_of = |part| match (wire.visibility.as_deref(), part) {
             (Some("private"), _) | (_, Some("private")) => Visibility::Private,
             (Some("internal"), _) => Visibility::Internal,
             _ => Visibility::Public,
@@ -31,7 +32,8 @@ impl From<Project> for ProjectState {
         Self {
             project: tracker::ProjectInfo {
                 path: wire.path_with_namespace.to_lowercase(),
-                visibility,
+                visibility: visibility_of(issues),
+                code_visibility: visibility_of(wire.repository_access_level.as_deref()),
                 default_branch: wire.default_branch,
             },
             archived: wire.archived == Some(true),

@@ -113,6 +113,27 @@ impl Locator {
         }
     }
 
+    /// Returns the project at a git URL, if that is on the same server as `remote`.
+    pub fn project_beside(&self, remote: &Remote, git_url: &str) -> Option<Remote> {
+        let (url, site) = (parse::git_url(git_url)?, Site::of(&remote.api));
+        let is_on_server = match &url.host {
+            GitHost::Web(other) => *other == site,
+            GitHost::Ssh(name) => {
+                name.eq_ignore_ascii_case(site.host())
+                    || self.ask_ssh(name).is_ok_and(|other| other == site)
+            }
+        };
+        let prefix = format!("{}/", Site::of_api(&remote.api).prefix());
+        let project = project_path(
+            remote.service,
+            url.path.strip_prefix(&prefix).unwrap_or(&url.path),
+        )?;
+        is_on_server.then(|| Remote {
+            project,
+            ..remote.clone()
+        })
+    }
+
     /// Returns the web page of a remote issue.
     pub fn url(&self, issue: &IssueRef) -> Option<String> {
         let Place::Remote(remote) = &issue.place else {

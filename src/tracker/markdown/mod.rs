@@ -189,6 +189,7 @@ impl Tracker for Markdown {
         Ok(ProjectInfo {
             path: "local".to_owned(),
             visibility: Visibility::Private,
+            code_visibility: Visibility::Private,
             default_branch: None,
         })
     }

@@ -4,6 +4,8 @@ mod agent;
 mod recording;
 mod run;
 pub mod secret;
+#[cfg(unix)]
+mod team;
 mod tracker;
 
 use std::collections::BTreeMap;
@@ -19,6 +21,8 @@ use tempfile::TempDir;
 pub use agent::{Agent, Answer};
 pub use recording::Recording;
 pub use run::Run;
+#[cfg(unix)]
+pub use team::{Team, TreeState};
 pub use tracker::{Backend, Rig};
 
 /// A folder to run in. Cloning the value shares the files.

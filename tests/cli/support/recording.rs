@@ -9,10 +9,12 @@ use serde_json::Value;
 use super::{Run, Sandbox};
 
 /// What varies from run to run, and the word that takes its place.
-const VARYING: [(&str, &str); 9] = [
+const VARYING: [(&str, &str); 11] = [
     // The marker has this field only if a second has passed between two saves.
     (r" written=[0-9a-f:,]+", ""),
     (r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)", "TIME"),
+    (r"\t\d{4}-\d\d-\d\d\t", "\tDATE\t"),
+    (r"\b[0-9a-f]{40}\b", "HASH"),
     (r"127\.0\.0\.1:\d+", "SERVER"),
     (r"\bn=[0-9a-f]+", "n=NONCE"),
     (r"\bsum=[0-9a-f]+", "sum=SUM"),

@@ -1,0 +1,53 @@
+//! Keeps a second clone from saving locally by surprise.
+//!
+//! Hooks can be committed, and the choice of a tracker cannot: that is each user's consent. A project
+//! can only commit a suggestion, which `init` offers in every other clone.
+
+use super::{Outcome, Project};
+use crate::clients;
+use crate::config::{self, Suggestion};
+use crate::model::{Notice, Place};
+use crate::system::disk;
+
+impl Project {
+    /// Warns if the project's hooks came with a clone in which nobody has run `init`.
+    pub(super) fn warn_if_not_set_up(&self) {
+        // A suggestion has a notice of its own.
+        let is_open = self.config().is_ok_and(|config| {
+            !config.is_tracker_chosen && config.suggested == Suggestion::default()
+        });
+        if is_open
+            && !self.store.is_set_up()
+            && self.workspace.origin_url().is_some()
+            && self.has_committed_hooks()
+        {
+            self.notices.push(Notice::NoDestination);
+        }
+    }
+
+    fn has_committed_hooks(&self) -> bool {
+        let mut folders = clients::folders();
+        folders.retain(|folder| self.workspace.root().join(folder).exists());
+        !folders.is_empty() && self.workspace.tracks_text("ckpt-issue", &folders)
+    }
+
+    /// Whether other clones would get the hooks and not hear of `place`. `installs` says that hooks
+    /// are being put into the project now.
+    pub fn should_suggest(&self, place: &Place, installs: bool) -> bool {
+        let has_none = self
+            .config()
+            .is_ok_and(|config| config.suggested.tracker.is_none());
+        *place != Place::Local
+            && has_none
+            && self.workspace.common_dir().is_some()
+            && (installs || self.has_committed_hooks())
+    }
+
+    /// Writes `place` into the file that the project commits.
+    pub fn suggest(&self, place: &Place) -> Outcome<()> {
+        self.outcome(|| {
+            let path = self.workspace.root().join(config::COMMITTED_FILE);
+            disk::replace(&path, config::with_suggestion(&path, place)?.as_bytes())
+        })
+    }
+}

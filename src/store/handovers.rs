@@ -1,0 +1,97 @@
+//! What one work tree has sent and taken in handovers.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::error::Result;
+use crate::model::{IssueRef, SentCode, SessionId};
+use crate::system::clock::Deadline;
+use crate::system::disk::Durability;
+use crate::text::digest;
+
+const MAX_HELD: usize = 16;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handovers {
+    /// Oldest first.
+    pub held: Vec<HeldCode>,
+    pub resumed: Option<Resumed>,
+}
+
+/// Code that the work tree has sent or taken.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HeldCode {
+    pub issue: IssueRef,
+    pub code: SentCode,
+    /// The commit under it.
+    pub base: Option<String>,
+    /// The branch that it is on here.
+    pub branch: Option<String>,
+    /// Whether it has more than commits.
+    pub has_changes: bool,
+    /// The hashes of the code from elsewhere that it contains. Taken code is among them itself.
+    pub received: Vec<String>,
+}
+
+/// The last `resume` that a person ran here.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resumed {
+    pub session: SessionId,
+    pub time: Timestamp,
+    /// Whether it started a client, with the notes as its prompt.
+    pub starts_client: bool,
+    /// Whether a session has started here since.
+    pub is_taken_up: bool,
+}
+
+impl Handovers {
+    pub fn load(store: &Store, work_tree: &Path) -> Result<Self> {
+        Ok(store.read(&file(work_tree))?.unwrap_or_default())
+    }
+
+    pub fn update(
+        store: &Store,
+        work_tree: &Path,
+        deadline: Deadline,
+        change: impl FnOnce(&mut Self),
+    ) -> Result<()> {
+        let _lock = store.lock("handovers", deadline)?;
+        let before = Self::load(store, work_tree)?;
+        let mut after = before.clone();
+        change(&mut after);
+        if after == before {
+            return Ok(());
+        }
+        store.write(&file(work_tree), &after, Durability::Durable)
+    }
+
+    pub fn find(&self, hash: &str) -> Option<&HeldCode> {
+        self.held.iter().rfind(|held| held.code.hash == hash)
+    }
+
+    pub fn hold(&mut self, new: HeldCode) {
+        self.held
+            .retain(|old| (&old.issue, &old.code.hash) != (&new.issue, &new.code.hash));
+        self.held.push(new);
+        self.held.drain(..self.held.len().saturating_sub(MAX_HELD));
+    }
+
+    /// Returns the hashes of the code from elsewhere that the work tree has, the latest first.
+    pub fn received(&self) -> Vec<String> {
+        let mut hashes = Vec::new();
+        for hash in self.held.iter().rev().flat_map(|held| &held.received) {
+            if hashes.len() < MAX_HELD && !hashes.contains(hash) {
+                hashes.push(hash.clone());
+            }
+        }
+        hashes
+    }
+}
+
+fn file(work_tree: &Path) -> String {
+    format!("handovers/{}.json", digest(&work_tree.to_string_lossy()))
+}
