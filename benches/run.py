@@ -18,6 +18,7 @@ import rows_hook
 import rows_input
 import rows_local
 import rows_scale
+import rows_team
 import tools
 from report import HEADER, Row
 from timing import Failed
@@ -31,6 +32,8 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "hook": rows_hook.end_of_turn,
     "transcript": rows_hook.long_transcript,
     "stored": rows_scale.stored,
+    "snapshot": rows_team.snapshot,
+    "search": rows_team.search,
     "comments": rows_github.first_recall,
     "shapes": rows_input.growth,
 }

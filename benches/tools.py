@@ -16,6 +16,7 @@ BACKLOG = "backlog.md@1.52.0"
 BEADS = "beads_rust@0.1.45"
 GH = "gh=2.102.0"
 JQ = "jq=1.8.1"
+RIPGREP = "ripgrep=15.1.0"
 
 
 @cache
@@ -61,6 +62,11 @@ def gh() -> str:
 @cache
 def jq() -> str:
     return _find("jq", _need("need_conda", JQ))
+
+
+@cache
+def rg() -> str:
+    return _find("rg", _need("need_conda", RIPGREP))
 
 
 @cache
