@@ -119,7 +119,7 @@ fn print(report: &ResumeReport, is_elsewhere: bool) {
     }
     rows.extend(report.branch.clone().map(|branch| ("branch", branch)));
     rows.extend(report.code.as_ref().map(|code| match code.files {
-        0 => ("code", "no file had to change".to_owned()),
+        0 => ("code", "no file was changed".to_owned()),
         files => (
             "code",
             format!("{} brought up to date", count(files, "file")),

@@ -76,10 +76,13 @@ impl SearchTerms {
             let runs = text.split(|c: char| !c.is_alphanumeric());
             regex::escape(runs.max_by_key(|run| run.len()).unwrap_or_default())
         };
-        // A path is written whole in the list of changes, unless git quotes it or names its folder.
+        // The list of changes names a new folder, and not the files in it.
+        let top = path.as_deref().and_then(|path| path.split_once('/'));
+        let new_folder = top.map(|(top, _)| regex::escape(&format!("?? {top}/")));
         let clues = [longest_run(query)]
             .into_iter()
-            .chain(path.as_deref().map(longest_run));
+            .chain(path.as_deref().map(longest_run))
+            .chain(new_folder);
         let hashes = commits
             .iter()
             .map(|(hash, _)| hash.chars().take(7).collect());
@@ -293,15 +296,18 @@ fn period_of(steps: &[ParsedCheckpoint], hash: &str, made: Option<Timestamp>) ->
     Some(earlier.map_or(0, |index| index + 2)..=end)
 }
 
-/// Whether the uncommitted changes of `checkpoint` include `path`, or something below it.
+/// Whether the uncommitted changes of `checkpoint` include `path`, something below it, or a new folder above it.
 fn changes_path(checkpoint: &Checkpoint, path: &str) -> bool {
     let names = checkpoint
         .items(Section::Changes)
         .iter()
         .filter_map(|line| line.get(3..));
     names.flat_map(|names| names.split(" -> ")).any(|name| {
-        let rest = name.trim_matches('"').strip_prefix(path);
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        let name = name.trim_matches('"');
+        let is_at_or_below = name
+            .strip_prefix(path)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        is_at_or_below || (name.ends_with('/') && path.starts_with(name))
     })
 }
 

@@ -36,7 +36,7 @@ impl Workspace {
         if !self.has_work_tree() {
             return refuse("there is no git work tree here", "leave out `--commit`");
         }
-        self.require_rest(deadline)?;
+        self.require_no_operation(deadline)?;
         // Edits inside a submodule are not this repository's to commit.
         let changes = self.changes(&["--ignore-submodules=dirty"], deadline)?;
         // `git commit --all` would take the conflict markers.

@@ -65,7 +65,7 @@ impl Workspace {
     }
 
     /// Fails without a work tree, or in the middle of a merge or rebase, whose state is in no commit.
-    pub(super) fn require_rest(&self, deadline: Deadline) -> Result<()> {
+    pub(super) fn require_no_operation(&self, deadline: Deadline) -> Result<()> {
         if !self.has_work_tree() {
             return Err(Error::new(
                 Kind::Failure,

@@ -20,5 +20,5 @@ mod status;
 mod workspace;
 
 pub use drift::Drift;
-pub use handover::{Arrival, Attendance, Packed, Parcel, Unpacking};
+pub use handover::{Arrival, OwnCommits, Packed, Parcel, TransferMode, Unpacking};
 pub use workspace::{WORK_TREE_STORE, Workspace};

@@ -42,7 +42,7 @@ pub struct CodeSeen {
     /// What this very save sent.
     pub sent: Option<SentCode>,
     /// The hashes that the work tree has sent or taken, each with whether it is outdated now.
-    pub held: BTreeMap<String, bool>,
+    pub outdated: BTreeMap<String, bool>,
     /// What the session's recall found missing.
     pub missing: Option<MissingWork>,
     /// Whether all of `missing` is here now.
@@ -181,7 +181,7 @@ impl CodeSeen {
             return true;
         }
         if let Some(code) = &mut history.code {
-            code.is_outdated = *self.held.get(&code.hash).unwrap_or(&code.is_outdated);
+            code.is_outdated = *self.outdated.get(&code.hash).unwrap_or(&code.is_outdated);
         }
         false
     }

@@ -43,7 +43,7 @@ pub use place::{IssueId, IssueRef, Place, Remote, Service};
 pub use recalled::{RecallSource, Recalled, Ticket};
 pub use request::{Heading, IssueArg};
 pub use section::{Merge, Section, is_drop_heading, plain_words};
-pub use session::{Session, SessionState};
+pub use session::{ReleasedIssue, Session, SessionState};
 pub use snapshot::{Snapshot, Totals};
 pub use thread::{Claim, EXPIRY, Post, Standing, Thread};
 pub use time::Time;

@@ -94,6 +94,11 @@ pub enum Notice {
         files: usize,
         is_finished: bool,
     },
+    /// `resume` has moved the session off the issue of this name, whose work tree has this many changed files.
+    LeftIssue {
+        name: String,
+        files: usize,
+    },
     /// What `resume` or `handoff` did with code that is not the checkpoint's own.
     OtherCode(String),
     /// The tracker did not answer a search, for this many issues or for all.
@@ -312,8 +317,9 @@ impl fmt::Display for Notice {
             Self::NoDestination => f.write_str(
 "checkpoints stay on this machine, as this clone has not been set up; run `ckpt-issue init` to \
                  choose a tracker, or `ckpt-issue init --tracker local` to keep them here"),
-Self::NotSent(files) => {
-    let line = |file: &LeftOut| format!("{} {}", one_line(&file.path), file.reason);
+Self::LeftIssue { name, files: 0 } => write!(f, "this releases issue {name}, which the session held"),
+Self::LeftIssue { name, files } => write!(f, "this releases issue {name}, which the session held; the work tree still has its {}, which would go with the next handoff", count(*files, "uncommitted file")),
+Self::NotSent(files) => { let line = |file: &LeftOut| format!("{} {}", one_line(&file.path), file.reason);
     let lines: Vec<_> = files.iter().map(line).collect();
     // There are often hundreds of ignored files. Every other is named.
     let named = files.iter().filter(|file| file.reason != LeftOutReason::Ignored).count();

@@ -3,9 +3,12 @@
 //! It only tells where the session's next save goes. The tracker's comments decide who
 //! holds an issue.
 
-use jiff::Timestamp;
+use std::path::PathBuf;
 
-use super::{IssueId, IssueRef, MissingWork, Place, SessionId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{CheckpointId, IssueId, IssueRef, MissingWork, Place, SessionId};
 
 /// A session's relation to its issue.
 ///
@@ -91,6 +94,18 @@ pub struct Session {
     pub missing: Option<MissingWork>,
     /// An issue that it could not recall from inside a sandbox, for a hook to fetch.
     pub wanted: Option<IssueId>,
+    /// The worktree that `resume --worktree` put its work in.
+    pub worktree: Option<PathBuf>,
+    /// What it released last, until it holds another issue.
+    pub released: Option<ReleasedIssue>,
+}
+
+/// An issue as its holder left it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReleasedIssue {
+    pub issue: IssueRef,
+    pub newest: Option<CheckpointId>,
+    pub time: Timestamp,
 }
 
 impl Session {
@@ -152,6 +167,7 @@ impl Session {
     /// A save or claim that the session asked for has reached `issue`.
     pub fn hold(&mut self, issue: IssueRef, now: Timestamp) {
         self.last_request.get_or_insert(now);
+        self.released = None;
         self.state = SessionState::Holding(issue);
     }
 

@@ -10,7 +10,7 @@ use crate::git::Drift;
 use crate::model::{
     CodeSeen, MissingWork, Notice, Recalled, Session, SessionId, Snapshot, is_own_change,
 };
-use crate::store::{Handovers, HeldCode, LiveSessions};
+use crate::store::{CodeRecord, Handovers, LiveSessions};
 
 pub(super) struct DriftReport {
     pub sentences: Vec<String>,
@@ -36,12 +36,12 @@ impl Project {
         let may_lack_code = |is_outdated: bool| {
             missing_work.is_some() || earlier.is_some() || (!is_outdated && then.totals.all() > 0)
         };
-        let is_held = |hash: &str| {
+        let is_known = |hash: &str| {
             Handovers::load(&self.store, self.workspace.root())
                 .is_ok_and(|record| record.find(hash).is_some())
         };
         let code = history.code.as_ref().filter(|_| recalled.is_open);
-        if code.is_some_and(|code| may_lack_code(code.is_outdated) && !is_held(&code.hash)) {
+        if code.is_some_and(|code| may_lack_code(code.is_outdated) && !is_known(&code.hash)) {
             missing = vec![format!(
                 "code was handed over, and is not here; `ckpt-issue resume {}` brings it, and claims the issue",
                 recalled.name
@@ -91,7 +91,7 @@ impl Project {
     }
 
     /// What was saved in this very work tree and is gone now was discarded, not left behind.
-    fn was_saved_here(&self, session: &SessionId, recalled: &Recalled) -> Result<bool> {
+    pub(super) fn was_saved_here(&self, session: &SessionId, recalled: &Recalled) -> Result<bool> {
         let Some(writer) = SessionId::parse(&recalled.checkpoint.session) else {
             return Ok(true);
         };
@@ -109,12 +109,17 @@ impl Project {
     /// Returns what a save must say of code that was sent, or is missing.
     pub(super) fn code_seen(&self, record: &Session, git: &Snapshot) -> CodeSeen {
         let handovers = Handovers::load(&self.store, self.workspace.root()).unwrap_or_default();
-        let is_outdated = |held: &HeldCode| {
-            let is_on_base = match (&held.base, git.head()) {
+        let is_outdated = |entry: &CodeRecord| {
+            let is_on_base = match (&entry.base, git.head()) {
                 (Some(base), Some(head)) => base.starts_with(&head),
                 (base, head) => base.is_none() && head.is_none(),
             };
-            !is_on_base || (held.has_changes && git.totals.all() == 0)
+            let is_on_branch = entry.branch == git.branch;
+            if entry.is_handed_off {
+                is_on_branch && !is_on_base
+            } else {
+                !is_on_base || (entry.has_changes && git.totals.all() == 0)
+            }
         };
         let has_arrived = |work| {
             self.workspace
@@ -123,10 +128,10 @@ impl Project {
         };
         CodeSeen {
             sent: None,
-            held: handovers
-                .held
+            outdated: handovers
+                .records
                 .iter()
-                .map(|held| (held.code.hash.clone(), is_outdated(held)))
+                .map(|entry| (entry.code.hash.clone(), is_outdated(entry)))
                 .collect(),
             has_arrived: record.missing.as_ref().is_some_and(has_arrived),
             missing: record.missing.clone(),

@@ -4,9 +4,9 @@
 
 use super::code::{self, CodeReport};
 use super::{Project, SaveInput, commit};
-use crate::engine::{Outbox, Saved, Services, Staged};
+use crate::engine::{CommentRange, Outbox, Reader, Recaller, Saved, Services, Staged};
 use crate::error::{Error, Result};
-use crate::model::{Delta, Event, Notice};
+use crate::model::{Delta, Event, IssueRef, Notice};
 use crate::store::Request;
 
 /// What git did for a save.
@@ -35,10 +35,13 @@ pub fn finish(
             Err(error) => steps.failure = Some(("commit", error)),
         }
     }
-    if let Some(route) = input.code.as_ref().filter(|_| steps.failure.is_none()) {
-        let sent = code::pack(project, project.patience()).and_then(|packed| {
-            project.transferring(|attendance| {
-                code::send(project, &issue, staged.place(), &packed, route, attendance)
+    if let Some(route) = input.code.as_ref()
+        && steps.failure.is_none()
+        && !would_be_refused(project, request, &issue)?
+    {
+        let sent = code::pack(project, project.long_deadline()).and_then(|packed| {
+            project.transferring(|mode| {
+                code::send(project, &issue, staged.place(), &packed, route, mode)
             })
         });
         match sent {
@@ -73,4 +76,18 @@ pub fn finish(
         project.notices.push(Notice::CommitMade(hash.clone()));
     }
     Ok((saved?, steps))
+}
+
+/// No code is pushed for a save that its issue will not take. The delivery says why.
+fn would_be_refused(project: &Project, request: &Request, issue: &IssueRef) -> Result<bool> {
+    let services = project.services()?;
+    let Ok(view) = project.waiting(|| Reader::new(&services).read(issue, &CommentRange::Recent))
+    else {
+        return Ok(false);
+    };
+    // This also brings the journal up to date, which tells the push what code the issue has.
+    Recaller::new(&services).checkpoint_or_ticket(&view)?;
+    Ok(Outbox::new(&services)
+        .check(request.clone(), &view)
+        .is_err())
 }

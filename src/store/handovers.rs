@@ -12,19 +12,19 @@ use crate::system::clock::Deadline;
 use crate::system::disk::Durability;
 use crate::text::digest;
 
-const MAX_HELD: usize = 16;
+const MAX_RECORDS: usize = 16;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Handovers {
     /// Oldest first.
-    pub held: Vec<HeldCode>,
+    pub records: Vec<CodeRecord>,
     pub resumed: Option<Resumed>,
 }
 
 /// Code that the work tree has sent or taken.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HeldCode {
+pub struct CodeRecord {
     pub issue: IssueRef,
     pub code: SentCode,
     /// The commit under it.
@@ -33,6 +33,8 @@ pub struct HeldCode {
     pub branch: Option<String>,
     /// Whether it has more than commits.
     pub has_changes: bool,
+    /// Whether `handoff` sent it from here, after which the work tree may be tidied or put to other use.
+    pub is_handed_off: bool,
     /// The hashes of the code from elsewhere that it contains. Taken code is among them itself.
     pub received: Vec<String>,
 }
@@ -69,22 +71,23 @@ impl Handovers {
         store.write(&file(work_tree), &after, Durability::Durable)
     }
 
-    pub fn find(&self, hash: &str) -> Option<&HeldCode> {
-        self.held.iter().rfind(|held| held.code.hash == hash)
+    pub fn find(&self, hash: &str) -> Option<&CodeRecord> {
+        self.records.iter().rfind(|entry| entry.code.hash == hash)
     }
 
-    pub fn hold(&mut self, new: HeldCode) {
-        self.held
+    pub fn add(&mut self, new: CodeRecord) {
+        self.records
             .retain(|old| (&old.issue, &old.code.hash) != (&new.issue, &new.code.hash));
-        self.held.push(new);
-        self.held.drain(..self.held.len().saturating_sub(MAX_HELD));
+        self.records.push(new);
+        self.records
+            .drain(..self.records.len().saturating_sub(MAX_RECORDS));
     }
 
     /// Returns the hashes of the code from elsewhere that the work tree has, the latest first.
     pub fn received(&self) -> Vec<String> {
         let mut hashes = Vec::new();
-        for hash in self.held.iter().rev().flat_map(|held| &held.received) {
-            if hashes.len() < MAX_HELD && !hashes.contains(hash) {
+        for hash in self.records.iter().rev().flat_map(|entry| &entry.received) {
+            if hashes.len() < MAX_RECORDS && !hashes.contains(hash) {
                 hashes.push(hash.clone());
             }
         }

@@ -28,7 +28,7 @@ use serde_json::value::RawValue;
 
 pub use activity::{Activity, HookFailure};
 pub use entry::{Attempt, Draft, Entry, Given, Problem, Rejection, Request, Target};
-pub use handovers::{Handovers, HeldCode, Resumed};
+pub use handovers::{CodeRecord, Handovers, Resumed};
 pub use heard::Heard;
 pub use live::{LiveSessions, Liveness};
 pub use records::{Bookmark, DraftState, Position, Written};

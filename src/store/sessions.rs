@@ -1,12 +1,16 @@
 //! Each session's record, and its form on disk.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
 use super::records::session_name;
 use crate::error::Result;
-use crate::model::{IssueId, IssueRef, MissingWork, Place, Session, SessionId, SessionState};
+use crate::model::{
+    IssueId, IssueRef, MissingWork, Place, ReleasedIssue, Session, SessionId, SessionState,
+};
 use crate::system::clock::Deadline;
 use crate::system::disk::Durability;
 
@@ -60,6 +64,10 @@ struct StoredSession {
     missing: Option<MissingWork>,
     #[serde(skip_serializing_if = "Option::is_none")]
     wanted: Option<IssueId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worktree: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    released: Option<ReleasedIssue>,
 }
 
 impl From<Session> for StoredSession {
@@ -78,6 +86,8 @@ impl From<Session> for StoredSession {
             follows: session.follows,
             missing: session.missing,
             wanted: session.wanted,
+            worktree: session.worktree,
+            released: session.released,
         }
     }
 }
@@ -112,6 +122,8 @@ impl From<StoredSession> for Session {
             follows: stored.follows,
             missing: stored.missing,
             wanted: stored.wanted,
+            worktree: stored.worktree,
+            released: stored.released,
         }
     }
 }

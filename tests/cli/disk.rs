@@ -260,7 +260,8 @@ fn a_hook_fetches_what_a_sandbox_cannot_recall() {
     run.says("this sandbox seems to have no network")
         .says("install the hooks");
 
-    let agent = Agent::new(&clone, "boxed");
+    // The hook at the start would copy an issue of the same account into the journal.
+    let agent = Agent::new(&clone.on(rig.forge(), test_forge::TEAMMATE), "boxed");
     agent.start("startup");
     with_mounts(&agent.shell(), script, &["recall", "1"])
         .exits(1)

@@ -8,7 +8,7 @@ use crate::support::Backend::{self, GitHub, GitLab};
 use crate::support::{Agent, Sandbox, Team, text};
 
 /// Returns a team whose sender has handed issue 1 over.
-fn handed_over() -> Team {
+pub fn handed_over() -> Team {
     let team = Team::new(GitHub);
     team.sender.start_work();
     team.sender.run(&["handoff", "Finish lex()"]).ok();
@@ -71,30 +71,6 @@ fn either_command_may_run_twice() {
     assert_eq!(receiver.json(&["resume", "1"])["delivery"], "unchanged");
     assert_eq!(receiver.tree_state(), before);
     assert_eq!(team.forge().project().comments(1).len(), comments);
-}
-
-#[test]
-fn work_comes_back_to_the_tree_that_it_left() {
-    let team = handed_over();
-    let receiver = team.receiver("elsewhere");
-    receiver.run(&["resume", "1"]).ok();
-    receiver.write("lexer.rs", "finished");
-    receiver.git(&["commit", "-qam", "Finish the lexer"]);
-    std::fs::remove_file(receiver.path("docs/new.md")).unwrap();
-    receiver.write("parser.rs", "begun");
-    receiver.run(&["handoff", "Finish parse()"]).ok();
-
-    team.sender.write("lexer.rs", "edited after the handoff");
-    team.sender
-        .run(&["resume", "1"])
-        .exits(1)
-        .says("in the way: lexer.rs");
-    team.sender.write("lexer.rs", "staged, then edited");
-    team.sender
-        .run(&["resume", "1"])
-        .ok()
-        .says("Finish parse()");
-    assert_eq!(team.sender.tree_state(), receiver.tree_state());
 }
 
 #[test]
@@ -180,33 +156,6 @@ fn pushed_work_needs_no_ref_of_ours() {
         receiver.git(&["rev-parse", "--abbrev-ref", "@{upstream}"]),
         "origin/fix"
     );
-}
-
-#[rstest]
-#[case::pushed(true, "finished")]
-#[case::never_pushed(false, "staged, then edited")]
-fn later_commits_win_over_older_code_if_they_can_be_had(
-    #[case] is_pushed: bool,
-    #[case] arrives: &str,
-) {
-    let team = handed_over();
-    let (second, third) = (team.receiver("second"), team.receiver("third"));
-    second.run(&["resume", "1"]).ok();
-    second.write("lexer.rs", "finished");
-    second.git(&["add", "."]);
-    second.git(&["commit", "-qm", "Finish the lexer"]);
-    if is_pushed {
-        second.git(&["push", "-q", "origin", "fix"]);
-    }
-    second.save(&["Open a pull request"]);
-    second.run(&["release"]).ok();
-    let run = third.run(&["resume", "1"]).ok();
-    assert_eq!(
-        run.stderr.contains("the newest commits were never pushed"),
-        !is_pushed,
-        "{run}"
-    );
-    assert_eq!(third.read("lexer.rs"), arrives);
 }
 
 #[test]

@@ -21,6 +21,8 @@ mod handoff;
 #[cfg(unix)]
 mod handoff_random;
 #[cfg(unix)]
+mod handoff_returns;
+#[cfg(unix)]
 mod handoff_safety;
 #[cfg(unix)]
 mod handoff_unplanned;

@@ -154,6 +154,17 @@ fn a_path_or_a_commit_finds_the_reasons_behind_it() {
 }
 
 #[test]
+fn a_file_in_a_new_folder_has_reasons_too() {
+    let repo = Sandbox::new();
+    repo.write("src/auth/token.rs", "new");
+    repo.save(&["--decision", "Opaque values: nothing to parse"]);
+    assert_eq!(
+        search(&repo, &["src/auth/token.rs"]),
+        ["decisions: Opaque values: nothing to parse"]
+    );
+}
+
+#[test]
 fn only_trusted_text_is_searched_and_no_secret_is_found() {
     let rig = Rig::new(GitHub);
     let (saved, project) = (rig.repo.save(&["Go on"]), rig.forge().project());

@@ -89,7 +89,20 @@ fn terminal_list_fits_80_columns() {
             .output()
             .unwrap(),
     );
-    insta::assert_snapshot!(shown.ok().stdout.replace('\r', ""), @"");
+    insta::assert_snapshot!(shown.ok().stdout.replace('\r', ""), @"
+    ISSUE  STATE    WHO                SAVED     TITLE
+    5      free     -                  just now  Review
+      next: Review
+    4      ended    owner (claude)     just now  Write the docs
+      next: Write the docs
+    3      blocked  teammate (deploy)  just now  Deploy
+      blocked: Staging: no access
+      next: Deploy
+    2      working  owner (claude)     just now  Rotate the refresh tokens, so that…
+      next: Write rotate()
+    1      silent   teammate (old)     just now  Profile the importer
+      next: Profile the importer
+    ");
 }
 
 #[test]
@@ -338,7 +351,7 @@ fn a_second_clone_says_that_it_saves_locally() {
 fn terminal_init_offers_to_write_the_suggestion() {
     let (rig, clone) = with_committed_hooks();
     let command = format!(
-        "echo y | script -qec \"'{}' init --tracker github\" /dev/null",
+        "echo y | script -qec \"'{}' init --tracker github --client claude\" /dev/null",
         rig.repo.binary().display()
     );
     let shown = crate::support::Run::from(

@@ -85,7 +85,7 @@ class Handover(Case):
         self.assert_holds(codex.model.seen(), ["boxed-42"])
         shutil.rmtree(receiver.repo / ".ckpt-issue")
         self.assertEqual(files(receiver.repo), files(sender.repo))
-        for question in (["status", "--short"], ["diff", "--cached"], ["log", "-1", "wrap"]):
+        for question in (["status", "--short"], ["ls-files", "--stage"], ["log", "-1", "wrap"]):
             self.assertEqual(receiver.run("git", *question), sender.run("git", *question))
         self.assertEqual(server.api("GET", "issues/1")["assignee"]["login"], "teammate")
 

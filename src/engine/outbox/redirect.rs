@@ -36,13 +36,13 @@ impl Outbox<'_> {
             .iter()
             .try_for_each(|entry| self.check_redirect(entry, &view))?;
         // Under their own session they would be refused again, as the caller holds the issue.
-        let heir = caller.filter(|caller| view.is_held_by(caller));
+        let holder = caller.filter(|caller| view.is_held_by(caller));
         for listed in chosen {
             let _lock = self.store.lock_delivery(listed.session(), self.deadline)?;
             // Another process may have delivered it while this one waited for the lock.
             let mut entries = self.store.outbox(Some(listed.session()))?.into_iter();
             if let Some(old) = entries.find(|entry| entry.id == listed.id) {
-                let mut new = self.redirected(&old, &view, heir)?;
+                let mut new = self.redirected(&old, &view, holder)?;
                 self.store.enqueue(&mut new)?;
                 if new.file != old.file {
                     self.store.dequeue(&old)?;
@@ -73,7 +73,12 @@ impl Outbox<'_> {
         Ok(())
     }
 
-    fn redirected(&self, old: &Entry, view: &IssueView, heir: Option<&SessionId>) -> Result<Entry> {
+    fn redirected(
+        &self,
+        old: &Entry,
+        view: &IssueView,
+        holder: Option<&SessionId>,
+    ) -> Result<Entry> {
         let mut entry = old.clone();
         let target = Target::Issue(view.issue.at.clone());
         if target != entry.target {
@@ -94,8 +99,8 @@ impl Outbox<'_> {
             seen.time = newest.time.unwrap_or(seen.time);
             seen.code = Default::default();
         }
-        match heir.filter(|&heir| heir != old.session()) {
-            Some(heir) => (seen.session, seen.client, entry.file) = (heir.clone(), None, None),
+        match holder.filter(|&holder| holder != old.session()) {
+            Some(holder) => (seen.session, seen.client, entry.file) = (holder.clone(), None, None),
             // A session that is over must not hold the issue for hours.
             None => entry.ended = self.store.session(old.session())?.ended,
         }

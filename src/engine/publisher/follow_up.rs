@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::format::{body, event_comment, is_all_automatic};
 use crate::model::labels::mirror;
 use crate::model::{
-    CheckpointId, Event, Issue, IssueChange, IssueRef, Marker, Notice, OptionalStep, Place,
-    Session, SessionId,
+    CheckpointId, Event, Issue, IssueChange, IssueRef, Marker, Notice, OptionalStep, Place, Post,
+    ReleasedIssue, Session, SessionId,
 };
 use crate::store::Entry;
 
@@ -156,6 +156,11 @@ impl Publisher<'_> {
             .update_session(entry.session(), self.deadline, |session| {
                 if entry.event.releases() {
                     session.release();
+                    session.released = (entry.event == Event::Release).then(|| ReleasedIssue {
+                        issue: at.clone(),
+                        newest: view.thread.newest().map(Post::id),
+                        time: now,
+                    });
                 } else if has_moved && entry.automatic {
                     session.hold_automatically(at.clone());
                 } else if has_moved {

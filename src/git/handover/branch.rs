@@ -1,11 +1,11 @@
 //! Chooses the branch or worktree that handed-over work goes to, and moves HEAD there.
 //!
-//! A branch is only ever created or fast-forwarded, so no commit can be lost.
+//! A branch is moved only if the parcel has all of its commits, so none can be lost.
 
 use std::path::Path;
 
-use super::Arrival;
 use super::plumbing::Plumbing;
+use super::{Arrival, OwnCommits};
 use crate::error::{Error, Kind, Result};
 use crate::git::Workspace;
 use crate::system::clock::Deadline;
@@ -13,7 +13,7 @@ use crate::text::count;
 
 /// Where HEAD will be.
 #[derive(Debug, Clone)]
-pub struct Landing {
+pub struct HeadTarget {
     /// `None` is a detached HEAD.
     pub branch: Option<String>,
     /// `None` is before the first commit.
@@ -46,6 +46,10 @@ impl Workspace {
         check_name(name).map(|()| format!("refs/heads/{name}"))
     }
 
+    pub fn branch_tip(&self, name: &str) -> Option<String> {
+        self.resolve(&format!("refs/heads/{name}"), self.patience())
+    }
+
     /// Makes `folder` a new worktree at `commit` or HEAD.
     pub fn add_worktree(
         &self,
@@ -63,10 +67,10 @@ impl Workspace {
 }
 
 impl Plumbing<'_> {
-    pub(super) fn choose_landing(&self, arrival: &Arrival<'_>) -> Result<Landing> {
+    pub(super) fn choose_target(&self, arrival: &Arrival<'_>) -> Result<HeadTarget> {
         let commit = arrival.parcel.base.clone();
         let Some(wanted) = arrival.branch.or(arrival.parcel.branch.as_deref()) else {
-            return Ok(Landing {
+            return Ok(HeadTarget {
                 branch: None,
                 commit,
                 old_tip: None,
@@ -75,36 +79,48 @@ impl Plumbing<'_> {
         };
         check_name(wanted)?;
         let current = self.workspace.branch_by(self.deadline);
-        // Git lets only one worktree have a branch, so the next free name is as good.
-        let (mut name, mut number) = (wanted.to_owned(), 1);
+        // Git lets only one worktree have a branch, so another name is as good.
+        let second_choice = arrival.second_choice.map(str::to_owned);
+        let numbered = (2..).map(|number| format!("{wanted}-{number}"));
+        let mut others = second_choice.into_iter().chain(numbered);
+        let mut name = wanted.to_owned();
         loop {
-            let reference = format!("refs/heads/{name}");
-            let old_tip = self.workspace.resolve(&reference, self.deadline);
-            let is_elsewhere =
-                current.as_ref() != Some(&name) && self.is_checked_out(&reference)?;
-            let own_commits = self.commits_beyond(old_tip.as_deref(), commit.as_deref())?;
-            let is_beyond = own_commits > 0 && number == 1 && arrival.accepts_newer;
-            if !is_elsewhere && (own_commits == 0 || is_beyond) {
-                let commit = if is_beyond { old_tip.clone() } else { commit };
-                return Ok(Landing {
-                    branch: Some(name),
-                    commit,
-                    old_tip,
-                    is_beyond,
-                });
+            let old_tip = self.workspace.branch_tip(&name);
+            if current.as_ref() == Some(&name)
+                || !self.is_checked_out(&format!("refs/heads/{name}"))?
+            {
+                // After `handoff --branch`, the parcel itself may be the branch's tip.
+                let own_commits =
+                    self.commits_beyond(old_tip.as_deref(), Some(&arrival.parcel.hash))?;
+                let keeps = match arrival.own_commits {
+                    OwnCommits::Refuse => false,
+                    OwnCommits::KeepIfOnTop => {
+                        self.commits_beyond(commit.as_deref(), old_tip.as_deref())? == 0
+                    }
+                    OwnCommits::Keep => true,
+                };
+                let is_beyond = own_commits > 0 && keeps && name == wanted;
+                if own_commits == 0 || is_beyond {
+                    let commit = if is_beyond { old_tip.clone() } else { commit };
+                    return Ok(HeadTarget {
+                        branch: Some(name),
+                        commit,
+                        old_tip,
+                        is_beyond,
+                    });
+                }
+                if name == wanted && !arrival.may_rename {
+                    return Err(Error::new(
+                        Kind::Failure,
+                        format!(
+                            "branch {name} has {} here that the handed-over work lacks",
+                            count(own_commits, "commit")
+                        ),
+                        "put that work on another branch with `--branch NAME`, or in another folder with `--worktree DIR`",
+                    ));
+                }
             }
-            if !is_elsewhere && number == 1 && !arrival.may_rename {
-                return Err(Error::new(
-                    Kind::Failure,
-                    format!(
-                        "branch {name} has {} here that the handed-over work lacks",
-                        count(own_commits, "commit")
-                    ),
-                    "put that work on another branch with `--branch NAME`, or in another folder with `--worktree DIR`",
-                ));
-            }
-            number += 1;
-            name = format!("{wanted}-{number}");
+            name = others.next().unwrap_or_default();
         }
     }
 
@@ -129,7 +145,7 @@ impl Plumbing<'_> {
     }
 
     /// Fails if leaving a detached HEAD would leave commits that nothing else has.
-    pub(super) fn check_nothing_is_left(&self, landing: &Landing) -> Result<()> {
+    pub(super) fn check_nothing_is_left(&self, target: &HeadTarget) -> Result<()> {
         if self.workspace.branch_by(self.deadline).is_some() {
             return Ok(());
         }
@@ -143,7 +159,7 @@ impl Plumbing<'_> {
             "--tags",
         ];
         if self
-            .text(&[&others, landing.commit.as_deref().as_slice(), &["--"]].concat())?
+            .text(&[&others, target.commit.as_deref().as_slice(), &["--"]].concat())?
             .is_empty()
         {
             return Ok(());
@@ -156,18 +172,18 @@ impl Plumbing<'_> {
     }
 
     /// Creates or fast-forwards the branch, unless it is checked out. No file depends on it yet.
-    pub(super) fn prepare_branch(&self, landing: &Landing) -> Result<()> {
-        let (Some(name), Some(commit)) = (&landing.branch, &landing.commit) else {
+    pub(super) fn prepare_branch(&self, target: &HeadTarget) -> Result<()> {
+        let (Some(name), Some(commit)) = (&target.branch, &target.commit) else {
             return Ok(());
         };
-        if landing.branch == self.workspace.branch_by(self.deadline)
-            || landing.old_tip == landing.commit
+        if target.branch == self.workspace.branch_by(self.deadline)
+            || target.old_tip == target.commit
         {
             return Ok(());
         }
         // Unlike `update-ref`, this refuses a branch that another worktree is rebasing.
         self.text(&["branch", "--force", "--no-track", name, commit])?;
-        if landing.old_tip.is_none() {
+        if target.old_tip.is_none() {
             // It says no if `origin` has no such branch.
             self.answer(&[
                 "branch",
@@ -178,10 +194,10 @@ impl Plumbing<'_> {
         Ok(())
     }
 
-    pub(super) fn move_head(&self, landing: &Landing) -> Result<()> {
+    pub(super) fn move_head(&self, target: &HeadTarget) -> Result<()> {
         const REASON: &str = "ckpt-issue resume";
-        let is_current = landing.branch == self.workspace.branch_by(self.deadline);
-        match (&landing.branch, &landing.commit) {
+        let is_current = target.branch == self.workspace.branch_by(self.deadline);
+        match (&target.branch, &target.commit) {
             (Some(name), _) if !is_current => {
                 self.text(&[
                     "symbolic-ref",
@@ -191,8 +207,8 @@ impl Plumbing<'_> {
                     &format!("refs/heads/{name}"),
                 ])?;
             }
-            (Some(_), Some(commit)) if landing.old_tip != landing.commit => {
-                let old = landing.old_tip.as_deref().unwrap_or_default();
+            (Some(_), Some(commit)) if target.old_tip != target.commit => {
+                let old = target.old_tip.as_deref().unwrap_or_default();
                 self.text(&["update-ref", "-m", REASON, "HEAD", commit, old])?;
             }
             (None, Some(commit)) => {

@@ -19,5 +19,5 @@ mod unpack;
 
 pub use pack::Packed;
 pub use parcel::Parcel;
-pub use transfer::Attendance;
-pub use unpack::{Arrival, Unpacking};
+pub use transfer::TransferMode;
+pub use unpack::{Arrival, OwnCommits, Unpacking};

@@ -3,7 +3,7 @@
 //! Only the paths that `git status` names are read, and sizes are checked before anything is
 //! hashed. The same state always gives the same hash, so a repeat sends nothing new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Parcel;
 use super::plumbing::{Plumbing, as_text};
@@ -64,23 +64,31 @@ impl Workspace {
         redactor: &Redactor,
         deadline: Deadline,
     ) -> Result<Packed> {
-        self.require_rest(deadline)?;
+        self.require_no_operation(deadline)?;
         let git = Plumbing::new(self, deadline);
         let (changes, base) = both(|| Changes::read(&git), || Base::read(&git));
         let (mut changes, base) = (changes?, base?);
         changes.check_sizes(self)?;
         let branch = self.branch_by(deadline);
+        let submodules = moved_submodules(&git, &base, redactor)?;
         // What is screened is the commit and not the files, which may change meanwhile. Each round
         // leaves more paths out, so this ends.
         loop {
             let mut left_out = changes.left_out(redactor);
+            let known = left_out.len();
+            let unnamed: Vec<_> = submodules
+                .iter()
+                .filter(|submodule| !left_out.contains(submodule))
+                .cloned()
+                .collect();
+            left_out.extend(unnamed);
             let contents = Parcel {
                 branch: branch.clone(),
                 after: after.clone(),
                 left_out: left_out.clone(),
                 ..Parcel::default()
             };
-            let parcel = build(&git, &changes, &base, contents)?;
+            let parcel = build(&git, &changes, &base, contents, redactor)?;
             let commits: Vec<_> = parcel
                 .staged
                 .iter()
@@ -97,7 +105,6 @@ impl Workspace {
                     left_out,
                 });
             }
-            let known = left_out.len();
             for finding in findings {
                 let status = changes
                     .paths
@@ -128,7 +135,13 @@ fn named(path: &[u8], reason: LeftOutReason, redactor: &Redactor) -> LeftOut {
 }
 
 /// Writes the commits, and fills in the rest of `parcel`.
-fn build(git: &Plumbing<'_>, changes: &Changes, base: &Base, mut parcel: Parcel) -> Result<Parcel> {
+fn build(
+    git: &Plumbing<'_>,
+    changes: &Changes,
+    base: &Base,
+    mut parcel: Parcel,
+    redactor: &Redactor,
+) -> Result<Parcel> {
     let hash_length = base.tree.len();
     let mut tree = base.tree.clone();
     parcel.base.clone_from(&base.commit);
@@ -159,9 +172,74 @@ fn build(git: &Plumbing<'_>, changes: &Changes, base: &Base, mut parcel: Parcel)
         )?;
         tree = private.text(&["write-tree"])?;
     }
+    let ignored = newly_ignored(git, changes, &parcel.after, &tree)?;
+    parcel.left_out.extend(
+        ignored
+            .iter()
+            .map(|path| named(path, LeftOutReason::Ignored, redactor)),
+    );
     parcel.has_changes = parcel.staged.is_some() || tree != base.tree;
     parcel.hash = base.commit_tree(git, &tree, parcel.index(), &parcel.message())?;
     Ok(parcel)
+}
+
+/// Returns the files that HEAD or the last parcel taken in has, and that are still here but ignored now.
+/// Their names are no secret, and the receiver must not take their absence for a deletion.
+fn newly_ignored(
+    git: &Plumbing<'_>,
+    changes: &Changes,
+    after: &[String],
+    tree: &str,
+) -> Result<BTreeSet<GitPath>> {
+    let mut paths: BTreeSet<_> = changes.sent().map(|(path, _)| path.clone()).collect();
+    if let Some(last) = after.first().filter(|_| !changes.ignored.is_empty())
+        && git.workspace.whole_commit(last, git.deadline)?.is_some()
+    {
+        let gone = git.differences(
+            "diff-tree",
+            &["--no-renames", "--diff-filter=D", last, tree],
+            &[],
+        )?;
+        paths.extend(gone.into_iter().map(|file| file.path));
+    }
+    // A folder that is ignored whole is listed once, with its `/`.
+    let covers = |ignored: &GitPath, path: &GitPath| {
+        ignored == path || (ignored.ends_with(b"/") && path.starts_with(ignored))
+    };
+    paths.retain(|path| {
+        changes.ignored.iter().any(|ignored| covers(ignored, path))
+            && git
+                .workspace
+                .root()
+                .join(path_from(path))
+                .symlink_metadata()
+                .is_ok_and(|file| !file.is_dir())
+    });
+    Ok(paths)
+}
+
+/// Returns the submodules that unpushed commits point elsewhere. What they point at does not travel.
+fn moved_submodules(git: &Plumbing<'_>, base: &Base, redactor: &Redactor) -> Result<Vec<LeftOut>> {
+    let Some(head) = base
+        .commit
+        .as_ref()
+        .filter(|_| git.workspace.root().join(".gitmodules").exists())
+    else {
+        return Ok(Vec::new());
+    };
+    let unpushed = git.bytes(
+        &["rev-list", "-200", head, "--not", "--remotes=origin", "--"],
+        &[],
+    )?;
+    let changed = git.differences("diff-tree", &["--stdin", "--root", "-c"], &unpushed)?;
+    let moved = changed
+        .into_iter()
+        .filter(|file| file.new.as_ref().is_some_and(Blob::is_submodule));
+    let paths: BTreeSet<_> = moved.map(|file| file.path).collect();
+    Ok(paths
+        .iter()
+        .map(|path| named(path, LeftOutReason::Repository, redactor))
+        .collect())
 }
 
 impl Changes {

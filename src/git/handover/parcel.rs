@@ -31,7 +31,7 @@ pub struct Parcel {
     pub has_changes: bool,
     /// The earlier parcels that the sender had taken in.
     pub after: Vec<String>,
-    /// Without the ignored files, whose very names may be private.
+    /// Of the ignored files, only those that git has had. The others' very names may be private.
     pub left_out: Vec<LeftOut>,
 }
 

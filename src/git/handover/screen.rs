@@ -75,8 +75,7 @@ impl Workspace {
     /// Counts the commits of HEAD that no remote has. With no remote, none could be pushed.
     pub fn unpushed_commits(&self, deadline: Deadline) -> usize {
         let count = || {
-            self.ask(&["remote"], deadline)
-                .filter(|remotes| !remotes.is_empty())?;
+            self.remotes().first()?;
             self.ask(
                 &["rev-list", "--count", "HEAD", "--not", "--remotes", "--"],
                 deadline,
@@ -122,10 +121,9 @@ impl Plumbing<'_> {
             }
             total += size;
             batches.resize(usize::try_from(total / BATCH).unwrap_or(0) + 1, Vec::new());
-            batches
-                .last_mut()
-                .into_iter()
-                .for_each(|batch| batch.push((file, hash)));
+            if let Some(batch) = batches.last_mut() {
+                batch.push((file, hash));
+            }
         }
         for batch in batches {
             let (files, hashes): (Vec<_>, Vec<_>) = batch.into_iter().unzip();

@@ -6,10 +6,10 @@ use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
 use super::Parcel;
-use super::plumbing::as_text;
+use super::plumbing::{Plumbing, as_text};
 use crate::error::{Error, Kind, Result};
 use crate::git::Workspace;
-use crate::model::{CODE_REFS, IssueId};
+use crate::model::{CODE_REFS, IssueId, is_hash};
 use crate::system::child::{self, cannot_run};
 use crate::system::clock::Deadline;
 
@@ -19,11 +19,11 @@ const LAST_LINES: usize = 12;
 
 /// Whether anyone is there while git talks to the server.
 #[derive(Clone, Copy)]
-pub enum Attendance<'a> {
+pub enum TransferMode<'a> {
     /// Git may ask for a password, and take as long as it needs. This is told its progress.
-    User(&'a dyn Fn(&str)),
+    Interactive(&'a dyn Fn(&str)),
     /// Git may ask nothing, and is killed at the deadline.
-    Nobody(Deadline),
+    Unattended(Deadline),
 }
 
 impl Workspace {
@@ -47,13 +47,13 @@ impl Workspace {
         reference: &str,
         replaces: Option<&str>,
         stale: &[String],
-        attendance: Attendance<'_>,
+        mode: TransferMode<'_>,
     ) -> Result<()> {
         let mut git = self.pusher();
         git.args(replaces.map(|old| format!("--force-with-lease={reference}:{old}")));
         git.args(["origin", &format!("{hash}:{reference}")]);
         git.args(stale.iter().map(|old| format!(":{old}")));
-        let output = talk(&mut git, attendance)?;
+        let output = run_transfer(&mut git, mode)?;
         // A server may take the new ref and refuse the deletions. It has a line for each.
         let (report, ours) = (as_text(&output.stdout), format!(":{reference}\t"));
         let lines: Vec<_> = report.lines().filter(|line| line.contains(&ours)).collect();
@@ -70,14 +70,14 @@ impl Workspace {
         &self,
         issue: &IssueId,
         also: Option<&str>,
-        attendance: Attendance<'_>,
+        mode: TransferMode<'_>,
     ) -> Result<()> {
         let folder = Parcel::folder(issue);
         let also = also.filter(|reference| reference.starts_with(CODE_REFS));
         let mut list = self.git();
         list.args(["ls-remote", "--refs", "origin", &format!("{folder}*")])
             .args(also);
-        let listed = as_text(&succeeded("ls-remote", talk(&mut list, attendance)?)?.stdout);
+        let listed = as_text(&succeeded("ls-remote", run_transfer(&mut list, mode)?)?.stdout);
         let names = listed.lines().filter_map(|line| line.split('\t').nth(1));
         let ours = names.filter(|name| name.starts_with(&folder) || Some(*name) == also);
         let deletions: Vec<_> = ours.map(|name| format!(":{name}")).collect();
@@ -87,13 +87,46 @@ impl Workspace {
         // A pre-push hook has nothing to check here, and may run a whole test suite.
         let mut git = self.pusher();
         git.args(["--no-verify", "origin"]).args(deletions);
-        succeeded("push", talk(&mut git, attendance)?).map(drop)
+        succeeded("push", run_transfer(&mut git, mode)?).map(drop)
+    }
+
+    /// Whether a branch that `origin` has now, and whose tip this clone knows, contains `commit`.
+    pub fn is_on_origin(
+        &self,
+        commit: &str,
+        mode: TransferMode<'_>,
+        deadline: Deadline,
+    ) -> Result<bool> {
+        let listed = succeeded(
+            "ls-remote",
+            run_transfer(self.git().args(["ls-remote", "--heads", "origin"]), mode)?,
+        )?;
+        let listed = as_text(&listed.stdout);
+        let tips = listed
+            .lines()
+            .filter_map(|line| Some(format!("^{}\n", line.split_once('\t')?.0)));
+        let revisions: String = [format!("{commit}\n")].into_iter().chain(tips).collect();
+        let outside = Plumbing::new(self, deadline).bytes(
+            &["rev-list", "-1", "--ignore-missing", "--stdin"],
+            revisions.as_bytes(),
+        )?;
+        Ok(outside.is_empty())
+    }
+
+    /// Returns the names of the remotes, `origin` first.
+    pub fn remotes(&self) -> Vec<String> {
+        let listed = self.ask(&["remote"], self.patience()).unwrap_or_default();
+        let mut names: Vec<_> = listed.lines().map(str::to_owned).collect();
+        names.sort_by_key(|name| name != "origin");
+        names
     }
 
     /// Fetches the objects of a ref or a hash, and moves no ref.
-    pub fn fetch_objects(&self, source: &str, attendance: Attendance<'_>) -> Result<()> {
-        if !source.contains('/') || git2::Reference::is_valid_name(source) {
-            return self.fetch(source, attendance);
+    pub fn fetch_objects(&self, remote: &str, source: &str, mode: TransferMode<'_>) -> Result<()> {
+        if is_hash(source, 40)
+            || (source.starts_with("refs/") && git2::Reference::is_valid_name(source))
+        {
+            return self.fetch(remote, source, mode);
         }
         Err(Error::new(
             Kind::Failure,
@@ -103,22 +136,23 @@ impl Workspace {
     }
 
     /// Brings `origin/BRANCH` up to date.
-    pub fn fetch_branch(&self, branch: &str, attendance: Attendance<'_>) -> Result<()> {
+    pub fn fetch_branch(&self, branch: &str, mode: TransferMode<'_>) -> Result<()> {
         super::branch::check_name(branch)?;
         self.fetch(
+            "origin",
             &format!("+refs/heads/{branch}:refs/remotes/origin/{branch}"),
-            attendance,
+            mode,
         )
     }
 
     /// Fetches what a plain `git fetch` would.
-    pub fn fetch_all(&self, attendance: Attendance<'_>) -> Result<()> {
+    pub fn fetch_all(&self, mode: TransferMode<'_>) -> Result<()> {
         let mut git = self.git();
         git.args(["fetch", "--progress", "--recurse-submodules=no", "origin"]);
-        succeeded("fetch", talk(&mut git, attendance)?).map(drop)
+        succeeded("fetch", run_transfer(&mut git, mode)?).map(drop)
     }
 
-    fn fetch(&self, refspec: &str, attendance: Attendance<'_>) -> Result<()> {
+    fn fetch(&self, remote: &str, refspec: &str, mode: TransferMode<'_>) -> Result<()> {
         let mut git = self.git();
         git.args([
             "fetch",
@@ -128,8 +162,8 @@ impl Workspace {
             "--recurse-submodules=no",
             "--refmap=",
         ]);
-        git.args(["origin", "--", refspec]);
-        succeeded("fetch", talk(&mut git, attendance)?).map(drop)
+        git.args(["--", remote, refspec]);
+        succeeded("fetch", run_transfer(&mut git, mode)?).map(drop)
     }
 
     /// Returns `git push`, without the settings that would send more than it is told to.
@@ -152,10 +186,12 @@ impl Workspace {
     }
 }
 
-fn talk(git: &mut Command, attendance: Attendance<'_>) -> Result<Output> {
-    match attendance {
-        Attendance::User(show) => watch(git, show).map_err(|cause| cannot_run("git", &cause)),
-        Attendance::Nobody(deadline) => {
+fn run_transfer(git: &mut Command, mode: TransferMode<'_>) -> Result<Output> {
+    match mode {
+        TransferMode::Interactive(show) => {
+            watch(git, show).map_err(|cause| cannot_run("git", &cause))
+        }
+        TransferMode::Unattended(deadline) => {
             git.env("GIT_TERMINAL_PROMPT", "0");
             git.env("GCM_INTERACTIVE", "never");
             git.env("SSH_ASKPASS_REQUIRE", "force");

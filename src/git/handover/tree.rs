@@ -17,6 +17,8 @@ pub struct Blob {
 /// A path's state in one tree. `None` is absent.
 pub type FileVersion = Option<Blob>;
 
+pub type FileVersions = BTreeMap<GitPath, FileVersion>;
+
 /// The mode of a submodule's commit.
 pub const SUBMODULE: &str = "160000";
 
@@ -66,11 +68,7 @@ impl Plumbing<'_> {
     }
 
     /// Gives paths of the index these versions.
-    pub fn set_entries(
-        &self,
-        entries: &BTreeMap<GitPath, FileVersion>,
-        hash_length: usize,
-    ) -> Result<()> {
+    pub fn set_entries(&self, entries: &FileVersions, hash_length: usize) -> Result<()> {
         // Removals go first, as a file may take the place of a folder.
         let (added, removed): (Vec<_>, Vec<_>) =
             entries.iter().partition(|(_, version)| version.is_some());

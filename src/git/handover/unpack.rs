@@ -8,13 +8,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Parcel;
-use super::branch::Landing;
+use super::branch::HeadTarget;
 use super::plumbing::Plumbing;
-use super::tree::{Blob, FileVersion, GitPath, folders_of, shown};
+use super::tree::{Blob, FileVersion, FileVersions, GitPath, folders_of, shown};
 use crate::error::{Error, Kind, Result};
 use crate::git::Workspace;
 use crate::git::discover::path_from;
 use crate::git::drift::listed;
+use crate::model::LeftOutReason;
 use crate::system::clock::Deadline;
 
 /// A parcel, and how to take it in.
@@ -23,8 +24,9 @@ pub struct Arrival<'a> {
     pub parcel: &'a Parcel,
     /// The branch to use in place of the sender's.
     pub branch: Option<&'a str>,
-    /// Whether a branch that has gone on from the parcel is taken as it stands.
-    pub accepts_newer: bool,
+    /// The branch to use if another worktree has that one.
+    pub second_choice: Option<&'a str>,
+    pub own_commits: OwnCommits,
     /// Whether to take the next free name if the branch has commits of its own.
     pub may_rename: bool,
     /// An earlier parcel of this work tree, which the sender went on from. Files that are still as
@@ -32,14 +34,24 @@ pub struct Arrival<'a> {
     pub earlier: Option<&'a Parcel>,
 }
 
+/// What to do if the branch has commits here that the parcel lacks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OwnCommits {
+    Refuse,
+    /// Take the branch as it stands, if those commits are on top of the parcel's.
+    KeepIfOnTop,
+    /// Take it as it stands, even if it was rewritten.
+    Keep,
+}
+
 /// The steps that take a parcel in.
 pub struct Unpacking<'a> {
     git: Plumbing<'a>,
     /// Its index has the files that are to change, as they are now.
     present: Plumbing<'a>,
-    landing: Landing,
-    files: BTreeMap<GitPath, FileVersion>,
-    index: BTreeMap<GitPath, FileVersion>,
+    target: HeadTarget,
+    files: FileVersions,
+    index: FileVersions,
     hash_length: usize,
 }
 
@@ -66,43 +78,63 @@ impl Workspace {
         arrival: &Arrival<'_>,
         deadline: Deadline,
     ) -> Result<Unpacking<'_>> {
-        self.require_rest(deadline)?;
+        self.require_no_operation(deadline)?;
         let git = Plumbing::new(self, deadline);
-        let landing = git.choose_landing(arrival)?;
-        git.check_nothing_is_left(&landing)?;
+        let target = git.choose_target(arrival)?;
+        git.check_nothing_is_left(&target)?;
 
         let head = self.resolve("HEAD", deadline);
         let head_tree = git.tree_of(head.as_deref())?;
-        let (files, index) = match &landing.commit {
-            Some(tip) if landing.is_beyond => (Some(tip.as_str()), Some(tip.as_str())),
+        let (files, index) = match &target.commit {
+            Some(tip) if target.is_beyond => (Some(tip.as_str()), Some(tip.as_str())),
             _ => (Some(arrival.parcel.hash.as_str()), arrival.parcel.index()),
         };
         let earlier = arrival
             .earlier
-            .filter(|earlier| earlier.base == head && !landing.is_beyond);
+            .filter(|earlier| earlier.base == head && !target.is_beyond);
+        let files_of = |parcel: &Parcel| git.tree_of(Some(&parcel.hash));
+        let index_of = |parcel: &Parcel| git.tree_of(parcel.index());
         let mut files = incoming(
             &git,
             &head_tree,
-            files,
-            earlier.map(|earlier| Some(earlier.hash.as_str())),
+            &git.tree_of(files)?,
+            earlier.map(files_of).transpose()?,
         )?;
-        let mut index = incoming(&git, &head_tree, index, earlier.map(Parcel::index))?;
+        let mut index = incoming(
+            &git,
+            &head_tree,
+            &git.tree_of(index)?,
+            earlier.map(index_of).transpose()?,
+        )?;
         // The sender still has what they left out, so its absence from the parcel is no deletion.
+        let left_out: BTreeMap<_, _> = arrival
+            .parcel
+            .left_out
+            .iter()
+            .map(|file| (&file.path, file.reason))
+            .collect();
         for paths in [&mut files, &mut index] {
             paths.retain(|path, file| {
-                file.wanted != file.in_head
-                    || arrival
-                        .parcel
-                        .left_out
-                        .iter()
-                        .all(|left| left.path != shown(path))
+                file.wanted != file.in_head || !left_out.contains_key(&shown(path))
             });
         }
+        files.retain(|path, _| left_out.get(&shown(path)) != Some(&LeftOutReason::Ignored));
 
+        let options = [
+            "--cached",
+            "--no-renames",
+            "--ita-invisible-in-index",
+            &head_tree,
+        ];
+        let staged = git.differences("diff-index", &options, &[])?;
+        let staged: FileVersions = staged
+            .into_iter()
+            .map(|file| (file.path, file.new))
+            .collect();
         let present = git.with_empty_index()?;
         let mut in_the_way = BTreeSet::new();
-        let files = plan_files(&present, &files, head_tree.len(), &mut in_the_way)?;
-        let index = plan_index(&git, &head_tree, &index, &mut in_the_way)?;
+        let files = plan_files(&present, &files, &staged, head_tree.len(), &mut in_the_way)?;
+        let index = plan_index(&staged, &index, &mut in_the_way);
         if !in_the_way.is_empty() {
             let names: Vec<_> = in_the_way.into_iter().collect();
             return Err(Error::new(
@@ -117,7 +149,7 @@ impl Workspace {
         Ok(Unpacking {
             git,
             present,
-            landing,
+            target,
             files,
             index,
             hash_length: head_tree.len(),
@@ -133,7 +165,7 @@ impl Unpacking<'_> {
 
     /// HEAD moves last. Until then, what has been written counts as changes to the old HEAD.
     pub fn run(&self) -> Result<()> {
-        self.git.prepare_branch(&self.landing)?;
+        self.git.prepare_branch(&self.target)?;
         if !self.files.is_empty() {
             // Going from one small index to another touches these paths and no others.
             let wanted = self.git.with_empty_index()?;
@@ -157,7 +189,7 @@ impl Unpacking<'_> {
             self.present.text(&checkout)?;
         }
         self.git.set_entries(&self.index, self.hash_length)?;
-        self.git.move_head(&self.landing)?;
+        self.git.move_head(&self.target)?;
         if !self.index.is_empty() {
             // Without sizes and times in the index, every `git status` would read these files again.
             self.git.answer(&["update-index", "-q", "--refresh"])?;
@@ -166,20 +198,15 @@ impl Unpacking<'_> {
     }
 }
 
-/// Compares two commits with HEAD. The outer `None` of `earlier` says that there is no such parcel.
+/// Compares the wanted tree, and that of any earlier parcel, with HEAD's.
 fn incoming(
     git: &Plumbing<'_>,
     head_tree: &str,
-    wanted: Option<&str>,
-    earlier: Option<Option<&str>>,
+    wanted: &str,
+    earlier: Option<String>,
 ) -> Result<IncomingPaths> {
-    let against_head = |commit| {
-        git.differences(
-            "diff-tree",
-            &["--no-renames", head_tree, &git.tree_of(commit)?],
-            &[],
-        )
-    };
+    let against_head =
+        |tree: &str| git.differences("diff-tree", &["--no-renames", head_tree, tree], &[]);
     let as_in_head = |old: &[FileVersion]| {
         let in_head = old.first().cloned().flatten();
         Incoming {
@@ -195,7 +222,12 @@ fn incoming(
             .or_insert_with(|| as_in_head(&file.old))
             .wanted = file.new;
     }
-    for file in earlier.map(against_head).transpose()?.unwrap_or_default() {
+    for file in earlier
+        .as_deref()
+        .map(against_head)
+        .transpose()?
+        .unwrap_or_default()
+    {
         paths
             .entry(file.path)
             .or_insert_with(|| as_in_head(&file.old))
@@ -210,9 +242,10 @@ fn incoming(
 fn plan_files(
     present: &Plumbing<'_>,
     incoming: &IncomingPaths,
+    staged: &FileVersions,
     hash_length: usize,
     in_the_way: &mut BTreeSet<String>,
-) -> Result<BTreeMap<GitPath, FileVersion>> {
+) -> Result<FileVersions> {
     let root = present.workspace.root();
     let on_disk = |path: &[u8]| root.join(path_from(path)).symlink_metadata().ok();
     let leaving = incoming.iter().filter(|(_, file)| file.wanted.is_none());
@@ -230,7 +263,10 @@ fn plan_files(
         match (blocker, on_disk(path)) {
             (Some(blocker), _) => obstacles.push(root.join(path_from(blocker))),
             (None, Some(found)) if !found.is_dir() => {
-                drop(existing.insert(path.clone(), file.in_head.clone()))
+                existing.insert(
+                    path.clone(),
+                    staged.get(path).unwrap_or(&file.in_head).clone(),
+                );
             }
             (None, Some(_)) if file.wanted.as_ref().is_none_or(Blob::is_submodule) => {
                 left_alone.insert(path);
@@ -248,7 +284,7 @@ fn plan_files(
                 .to_string()
         }));
     }
-    // HEAD's entries give the modes, on a file system that has none.
+    // The real index gives the modes, on a file system that has none.
     present.set_entries(&existing, hash_length)?;
     present.add(&["--info-only"], existing.keys())?;
     let mut now = present.entries()?;
@@ -285,26 +321,14 @@ fn files_below(folder: &Path, files: &mut Vec<PathBuf>) {
 
 /// Returns the entries of the real index to set.
 fn plan_index(
-    git: &Plumbing<'_>,
-    head_tree: &str,
+    staged: &FileVersions,
     incoming: &IncomingPaths,
     in_the_way: &mut BTreeSet<String>,
-) -> Result<BTreeMap<GitPath, FileVersion>> {
-    let options = [
-        "--cached",
-        "--no-renames",
-        "--ita-invisible-in-index",
-        head_tree,
-    ];
-    let staged = git.differences("diff-index", &options, &[])?;
-    let staged: BTreeMap<_, _> = staged
-        .into_iter()
-        .map(|file| (file.path, file.new))
-        .collect();
+) -> FileVersions {
     let added = incoming.iter().filter(|(_, file)| file.wanted.is_some());
     let added: BTreeSet<&[u8]> = added.map(|(path, _)| path.as_slice()).collect();
     let new_folders: BTreeSet<_> = added.iter().flat_map(|path| folders_of(path)).collect();
-    for (path, version) in &staged {
+    for (path, version) in staged {
         let collides = match incoming.get(path) {
             Some(file) => !file.may_replace(version),
             // The index cannot have a file and a folder of one name, and would drop this entry.
@@ -321,9 +345,9 @@ fn plan_index(
     let differs = |(path, file): &(&GitPath, &Incoming)| {
         *staged.get(*path).unwrap_or(&file.in_head) != file.wanted
     };
-    Ok(incoming
+    incoming
         .iter()
         .filter(differs)
         .map(|(path, file)| (path.clone(), file.wanted.clone()))
-        .collect())
+        .collect()
 }

@@ -4,7 +4,7 @@ use super::HookRun;
 use super::resume::notes;
 use crate::engine::{CommentRange, Outbox, Reader, Recaller, Services, Staged};
 use crate::error::Result;
-use crate::git::{Attendance, Packed};
+use crate::git::{Packed, TransferMode};
 use crate::model::{EXPIRY, IssueRef, Notice, Observation, OptionalStep, Place, Recalled};
 use crate::ops::code::{self, CodeRoute};
 use crate::ops::recall::remember;
@@ -39,10 +39,9 @@ impl HookRun<'_> {
             return Ok(None);
         };
         Handovers::update(store, root, self.deadline, |record| {
-            record
-                .resumed
-                .iter_mut()
-                .for_each(|resumed| resumed.is_taken_up = true);
+            if let Some(resumed) = &mut record.resumed {
+                resumed.is_taken_up = true;
+            }
         })?;
         if is_launched && resumed.starts_client {
             return Ok(Some(AfterResume::Nothing));
@@ -128,14 +127,14 @@ impl HookRun<'_> {
             }
             let at = outbox.reserve(staged)?;
             // The checkpoint needs the rest of the time.
-            let attendance = Attendance::Nobody(self.deadline.within(self.deadline.left() * 2 / 3));
+            let mode = TransferMode::Unattended(self.deadline.within(self.deadline.left() * 2 / 3));
             let sent = code::send(
                 self.project,
                 &at,
                 staged.place(),
                 &packed,
                 &CodeRoute::default(),
-                attendance,
+                mode,
             )?;
             let mut seen = Observation::clone(staged.seen());
             seen.code.sent = sent.code;

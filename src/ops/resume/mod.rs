@@ -3,6 +3,7 @@
 //! All that can refuse comes first: the holder, the fetch, and what is in the way. Then the claim is
 //! made, and only then does a file change.
 
+mod plan;
 mod source;
 
 use std::path::{Path, PathBuf};
@@ -10,14 +11,14 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use self::source::CodeSource;
-use super::code::held_code;
+use super::code::code_record;
 use super::recall::RecallReport;
 use super::{Anchor, Options, Outcome, Project, SESSION_VARIABLE};
 use crate::clients::Client;
 use crate::engine::{CommentRange, Delivery, IssueView, Outbox, Reader, Recaller, Services};
 use crate::error::{Error, Kind, Result};
 use crate::format::recall::Budget;
-use crate::git::{Arrival, Parcel, Unpacking, Workspace};
+use crate::git::{Unpacking, Workspace};
 use crate::model::{Event, IssueId, IssueRef, LeftOut, Notice, Recalled, SessionId};
 use crate::store::{Handovers, Request, Resumed};
 
@@ -76,6 +77,7 @@ impl Project {
             let Some(given) = &input.worktree else {
                 return self.resume_here(input);
             };
+            self.check_issue_is_shared(input)?;
             let folder = self.env.path(given);
             let mut input = input.clone();
             if !folder.join(".git").exists() {
@@ -100,6 +102,27 @@ impl Project {
         })
     }
 
+    /// Fails for an issue that is a folder of this work tree, of which another worktree has its own copy.
+    fn check_issue_is_shared(&self, input: &ResumeInput) -> Result<()> {
+        let services = self.services()?;
+        let at = self
+            .store
+            .follow_key(&services.locator.resolve(&input.issue)?)?;
+        let is_in_here = services
+            .config
+            .local_dir
+            .as_ref()
+            .is_some_and(|dir| dir.starts_with(self.workspace.root()));
+        if !(is_in_here && services.trackers.traits(&at.place).is_in_work_tree) {
+            return Ok(());
+        }
+        Err(Error::new(
+            Kind::Usage,
+            "with `local.dir`, the issue is a folder in this work tree, and a new worktree would lack it",
+            "commit that folder, make the worktree with `git worktree add`, and run `ckpt-issue resume` there",
+        ))
+    }
+
     /// Makes the worktree, unless the issue cannot be had. Returns whether this session holds it.
     fn add_worktree(&self, input: &ResumeInput, folder: &Path) -> Result<bool> {
         let services = self.services()?;
@@ -108,7 +131,7 @@ impl Project {
         let source = self.code_source(&services, input, &recalled)?;
         let commit = source.and_then(|source| source.parcel.base);
         self.workspace
-            .add_worktree(folder, commit.as_deref(), self.patience())?;
+            .add_worktree(folder, commit.as_deref(), self.long_deadline())?;
         Ok(claim.takeover || view.is_held_by(&claim.seen.session))
     }
 
@@ -121,7 +144,8 @@ impl Project {
         );
         let session = claim.seen.session.clone();
         let source = self.code_source(&services, input, &recalled)?;
-        let plan = self.plan(input, at, source.as_ref())?;
+        let plan = self.plan_resume(input, &session, &recalled, source.as_ref())?;
+        self.warn_of_other_issue(&services, &session, at)?;
 
         let claimed = self.send_claim(claim).map_err(with_own_hint)?;
         if let Some(plan) = &plan {
@@ -189,6 +213,12 @@ impl Project {
         self.end_killed_sessions(None);
         let is_named = self.options.session.is_some() || self.env.var(SESSION_VARIABLE).is_some();
         let (mut session, mut takeover) = (self.session()?, input.takeover);
+        // From a person's terminal, the only live agent is taken for the caller. It keeps an issue of its own.
+        let record = self.store.session(&session)?;
+        let is_busy = !record.is_free() && record.state.held() != Some(&view.issue.at);
+        if is_busy && !is_named && self.client_name(&session).is_none() {
+            session = self.folder_session().unwrap_or(session);
+        }
         // The client is given the id that holds the claim. It has one of its own for each issue, so
         // that the trace of one task does not turn up in the next.
         if let Some(client) = input.client.filter(|_| !is_named) {
@@ -232,63 +262,26 @@ impl Project {
         source::find(self, &recalled.checkpoint, is_remote)
     }
 
-    /// Returns the steps that bring the code, or `None` if there is nothing to do.
-    fn plan(
+    /// Says what the session leaves behind if it moves to `at`.
+    fn warn_of_other_issue(
         &self,
-        input: &ResumeInput,
+        services: &Services<'_>,
+        session: &SessionId,
         at: &IssueRef,
-        source: Option<&CodeSource>,
-    ) -> Result<Option<Unpacking<'_>>> {
-        let (workspace, deadline) = (&self.workspace, self.patience());
-        let handovers = Handovers::load(&self.store, workspace.root())?;
-        let own_branch;
-        let (parcel, is_sent) = match (source, workspace.head()) {
-            (Some(source), _) => (&source.parcel, source.sent.is_some()),
-            // With no code to bring, the work starts here, on a branch if one is asked for or needed.
-            (None, Some(head))
-                if input.branch.is_some()
-                    || (input.worktree.is_some() && workspace.branch().is_none()) =>
-            {
-                let folder = workspace
-                    .root()
-                    .file_name()
-                    .map(|name| name.to_string_lossy().replace(' ', "-"));
-                own_branch = Parcel::of_commit(head, folder);
-                (&own_branch, false)
-            }
-            (None, _) => return Ok(None),
-        };
-        let held = handovers.find(&parcel.hash);
-        let branch = input
-            .branch
-            .as_deref()
-            .or(held.and_then(|held| held.branch.as_deref()));
-        // Once the work tree has had this code, whatever has been done to it since is the user's.
-        let is_on_its_branch = workspace.branch().as_deref() == branch.or(parcel.branch.as_deref());
-        let is_untouched =
-            || (self.effects.snapshot)(workspace, deadline).map(|git| git.totals.all() == 0);
-        if held.is_some()
-            && is_on_its_branch
-            && (workspace.head() != parcel.base || !is_untouched()?)
+    ) -> Result<()> {
+        let record = self.store.session(session)?;
+        if let Some(old) = record
+            .state
+            .held()
+            .filter(|&old| old != at && !record.is_free())
         {
-            return Ok(None);
+            let git = (self.effects.snapshot)(&self.workspace, self.deadline())?;
+            self.notices.push(Notice::LeftIssue {
+                name: services.locator.name(old),
+                files: git.totals.all(),
+            });
         }
-        let is_earlier =
-            |hash: &&String| handovers.find(hash).is_some_and(|held| held.issue == *at);
-        let earlier = parcel
-            .after
-            .iter()
-            .find(is_earlier)
-            .map(|hash| workspace.parcel(hash, deadline));
-        let earlier = earlier.transpose()?.flatten();
-        let arrival = Arrival {
-            parcel,
-            branch,
-            accepts_newer: !is_sent || held.is_some(),
-            may_rename: input.worktree.is_some() && input.branch.is_none(),
-            earlier: earlier.as_ref(),
-        };
-        workspace.plan_unpacking(&arrival, deadline).map(Some)
+        Ok(())
     }
 
     fn record_resume(
@@ -302,8 +295,16 @@ impl Project {
         let sent = source.and_then(|source| Some((source.sent.as_ref()?, &source.parcel)));
         if let Some((code, _)) = sent {
             self.workspace
-                .keep_parcel(&code.hash, &at.id, &[], self.patience())?;
+                .keep_parcel(&code.hash, &at.id, &[], self.long_deadline())?;
         }
+        let worktree = input
+            .worktree
+            .as_ref()
+            .map(|_| self.workspace.root().to_owned());
+        self.store
+            .update_session(session, self.deadline(), |record| {
+                record.worktree = worktree
+            })?;
         // An agent that ran this command has just been shown the notes.
         let is_by_person = input.client.is_some() || self.client_name(session).is_none();
         let resumed = Resumed {
@@ -323,7 +324,7 @@ impl Project {
                         .chain(&parcel.after)
                         .cloned()
                         .collect();
-                    record.hold(held_code(at, code, parcel, branch, received));
+                    record.add(code_record(at, code, parcel, branch, received));
                 }
                 record.resumed = is_by_person.then_some(resumed);
             },

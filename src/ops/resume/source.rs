@@ -2,8 +2,9 @@
 
 use crate::error::{Error, Kind, Result};
 use crate::git::Parcel;
-use crate::model::{Checkpoint, Notice, OptionalStep, SentCode};
+use crate::model::{Checkpoint, Notice, OptionalStep, SentCode, Snapshot};
 use crate::ops::Project;
+use crate::store::Handovers;
 use crate::text::age;
 
 /// What to bring into the work tree.
@@ -13,111 +14,142 @@ pub struct CodeSource {
     pub sent: Option<SentCode>,
 }
 
-/// Returns the code that was handed over, or else the checkpoint's commit if this clone can get that.
+/// Returns the best that can be had of, in order: the code that was handed over, unless it is outdated;
+/// the checkpoint's commit; the outdated code.
 pub fn find(
     project: &Project,
     checkpoint: &Checkpoint,
     is_remote: bool,
 ) -> Result<Option<CodeSource>> {
-    let then = checkpoint.snapshot();
-    let commit = || -> Result<Option<CodeSource>> {
-        let found = then
-            .head()
-            .map(|head| project.workspace.whole_commit(&head, project.patience()));
-        let parcel = found
-            .transpose()?
-            .flatten()
-            .map(|commit| Parcel::of_commit(commit, then.branch.clone()));
-        Ok(parcel.map(|parcel| CodeSource { parcel, sent: None }))
-    };
-    let sent = checkpoint.history.code.as_ref();
+    let (then, sent) = (checkpoint.snapshot(), checkpoint.history.code.as_ref());
+    let tell = |text: String| project.notices.push(Notice::OtherCode(text));
     let ago = |code: &SentCode| age(code.time, project.effects.clock.now());
+
     if let Some(code) = sent.filter(|code| !code.is_outdated)
-        && let Some(source) = handed_over(project, code)?
+        && let Some(source) = sent_code(project, code)?
     {
         if checkpoint
             .time
             .is_some_and(|time| time.instant().duration_since(code.time).as_mins() > 0)
         {
-            let text = format!(
+            tell(format!(
                 "the code was sent {}, before the newest notes; later changes are not in it",
                 ago(code)
-            );
-            project.notices.push(Notice::OtherCode(text));
+            ));
         }
         return Ok(Some(source));
     }
-    if then.head().is_none() || commit()?.is_some() || !is_remote {
-        return commit();
-    }
 
-    let workspace = &project.workspace;
-    let mut failure = None;
-    if let Some(branch) = &then.branch {
-        failure = project
-            .transferring(|attendance| workspace.fetch_branch(branch, attendance))
-            .err();
+    let (mut commit, mut failure) = (own_commit(project, &then)?, None);
+    if commit.is_none() && is_remote && then.head().is_some() {
+        failure = fetch_commit(project, &then)?;
+        commit = own_commit(project, &then)?;
     }
-    if commit()?.is_none() {
-        // The commit may be on another branch. If this fails too, the first failure says why.
-        let _ = project.transferring(|attendance| workspace.fetch_all(attendance));
+    let Some(code) = sent.filter(|code| code.is_outdated) else {
+        project.notices.extend(failure.filter(|_| commit.is_none()));
+        return Ok(commit);
+    };
+    if commit.is_none() {
+        let outdated = sent_code(project, code)?;
+        // The checkpoint's commit may be the one below that code.
+        commit = own_commit(project, &then)?;
+        if commit.is_none() && outdated.is_some() {
+            tell(format!(
+                "the newest commits were never pushed, so this is the code that was sent {}",
+                ago(code)
+            ));
+            return Ok(outdated);
+        }
     }
-    if commit()?.is_none()
-        && let Some(code) = sent
-        && let Some(source) = handed_over(project, code)?
-        && commit()?.is_none()
-    {
-        let text = format!(
-            "the newest commits were never pushed, so this is the code that was sent {}",
+    let is_known = Handovers::load(&project.store, project.workspace.root())?
+        .find(&code.hash)
+        .is_some();
+    if let Some(reference) = code.reference.as_ref().filter(|_| !is_known) {
+        tell(format!(
+            "the work has gone on from the code that was sent {}, so that stays in {reference}",
             ago(code)
-        );
-        project.notices.push(Notice::OtherCode(text));
-        return Ok(Some(source));
-    }
-    let found = commit()?;
-    if let (None, Some(branch), Some(error)) = (&found, &then.branch, failure) {
-        project.notices.push(Notice::StepFailed(
-            OptionalStep::FetchBranch(branch.clone()),
-            error,
         ));
     }
-    Ok(found)
+    // Whoever outdated that code had it, so this commit follows from it.
+    if let Some(commit) = &mut commit {
+        let earlier = project
+            .workspace
+            .parcel(&code.hash, project.long_deadline())?
+            .map(|parcel| parcel.after);
+        commit.parcel.after = [vec![code.hash.clone()], earlier.unwrap_or_default()].concat();
+    }
+    Ok(commit)
+}
+
+/// Returns the checkpoint's own commit, if this clone has it.
+fn own_commit(project: &Project, then: &Snapshot) -> Result<Option<CodeSource>> {
+    let Some(head) = then.head() else {
+        return Ok(None);
+    };
+    let commit = project
+        .workspace
+        .whole_commit(&head, project.long_deadline())?;
+    Ok(commit.map(|commit| CodeSource {
+        parcel: Parcel::of_commit(commit, then.branch.clone()),
+        sent: None,
+    }))
+}
+
+/// Fetches the checkpoint's branch, and if its commit is not on that, the others. Returns why the
+/// branch could not be fetched.
+fn fetch_commit(project: &Project, then: &Snapshot) -> Result<Option<Notice>> {
+    let workspace = &project.workspace;
+    let failure = then.branch.as_ref().and_then(|branch| {
+        let error = project
+            .transferring(|mode| workspace.fetch_branch(branch, mode))
+            .err()?;
+        Some(Notice::StepFailed(
+            OptionalStep::FetchBranch(branch.clone()),
+            error,
+        ))
+    });
+    if own_commit(project, then)?.is_none() {
+        // If this fails too, the first failure says why.
+        let _ = project.transferring(|mode| workspace.fetch_all(mode));
+    }
+    Ok(failure)
 }
 
 /// Returns `None` for the code of a local issue, anywhere but in the repository that made it.
-fn handed_over(project: &Project, code: &SentCode) -> Result<Option<CodeSource>> {
+fn sent_code(project: &Project, code: &SentCode) -> Result<Option<CodeSource>> {
     let workspace = &project.workspace;
-    let here = || workspace.parcel(&code.hash, project.patience());
-    let source = |parcel| {
-        Some(CodeSource {
+    let here = || -> Result<Option<CodeSource>> {
+        let parcel = workspace.parcel(&code.hash, project.long_deadline())?;
+        Ok(parcel.map(|parcel| CodeSource {
             parcel,
             sent: Some(code.clone()),
-        })
+        }))
     };
     let found = here()?;
     let Some(reference) = code.reference.as_ref().filter(|_| found.is_none()) else {
-        return Ok(found.and_then(source));
+        return Ok(found);
     };
-    let fetch =
-        |what: &str| project.transferring(|attendance| workspace.fetch_objects(what, attendance));
-    let by_name = fetch(reference);
-    // The ref may have been moved or deleted, and a server may still give the commit itself.
-    if here()?.is_none() {
-        let _ = fetch(&code.hash);
+    let mut cause = None;
+    // The sender's `origin` may be a fork, or ours may be.
+    for remote in workspace.remotes() {
+        // The ref may have been moved or deleted, and a server may still give the commit itself.
+        for wanted in [reference, &code.hash] {
+            let fetched =
+                project.transferring(|mode| workspace.fetch_objects(&remote, wanted, mode));
+            if let Some(found) = here()? {
+                return Ok(Some(found));
+            }
+            let moved = || format!("{reference} on `{remote}` has other code now");
+            cause.get_or_insert_with(|| fetched.err().map_or_else(moved, |error| error.message));
+        }
     }
-    if let Some(parcel) = here()? {
-        return Ok(source(parcel));
-    }
-    let cause = by_name.err().map_or_else(
-        || format!("{reference} on `origin` has other code now"),
-        |error| error.message,
-    );
+    let cause = cause.unwrap_or_else(|| "this repository has no remote".to_owned());
     Err(Error::new(
         Kind::Failure,
         format!(
             "the code that was handed over, commit {}, cannot be had: {cause}",
             code.short_hash()
         ),
-        "check that `origin` is the sender's repository, or ask them to hand over again; `--no-code` takes the notes alone",
+        "if the sender pushed to a fork, add that with `git remote add`; or ask them to hand over again, or take the notes alone with `--no-code`",
     ))
 }

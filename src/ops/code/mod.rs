@@ -1,23 +1,23 @@
 //! Sends a work tree's code for an issue, and deletes it when the work is done.
 
+mod push;
+
 use std::time::Duration;
 
 use serde::Serialize;
 
+use self::push::{ask_consent, is_on_origin, push};
 use super::Project;
 use crate::engine::{Reader, Recaller, Services};
 use crate::error::{Error, Kind, Result};
-use crate::git::{Attendance, Packed, Parcel, Workspace};
-use crate::model::{
-    CODE_REFS, IssueRef, LeftOut, LeftOutReason, Notice, OptionalStep, Place, SentCode,
-};
-use crate::store::{Handovers, HeldCode};
+use crate::git::{Packed, Parcel, TransferMode, Workspace};
+use crate::model::{IssueRef, LeftOut, LeftOutReason, Notice, OptionalStep, Place, SentCode};
+use crate::store::{CodeRecord, Handovers};
 use crate::system::clock::Deadline;
 use crate::text::printable;
-use crate::tracker::Visibility;
 
 /// How long git may work on the files while a user waits. They can interrupt it.
-const PATIENCE: Duration = Duration::from_hours(1);
+const LONG_WAIT: Duration = Duration::from_hours(1);
 
 /// How code gets to `origin`.
 #[derive(Debug, Clone, Default)]
@@ -41,18 +41,18 @@ pub struct CodeReport {
 
 impl Project {
     /// Returns the deadline for work on the files.
-    pub(super) fn patience(&self) -> Deadline {
+    pub(super) fn long_deadline(&self) -> Deadline {
         self.options
             .deadline
-            .unwrap_or_else(|| Deadline::after(PATIENCE))
+            .unwrap_or_else(|| Deadline::after(LONG_WAIT))
     }
 
     /// Runs a push or a fetch for a user who waits, and shows git's progress.
     pub(super) fn transferring<T>(
         &self,
-        work: impl FnOnce(Attendance<'_>) -> Result<T>,
+        work: impl FnOnce(TransferMode<'_>) -> Result<T>,
     ) -> Result<T> {
-        let result = work(Attendance::User(&|line| {
+        let result = work(TransferMode::Interactive(&|line| {
             self.show_status(Some(&printable(line)))
         }));
         self.show_status(None);
@@ -103,9 +103,10 @@ pub fn send(
     place: &Place,
     packed: &Packed,
     route: &CodeRoute,
-    attendance: Attendance<'_>,
+    mode: TransferMode<'_>,
 ) -> Result<CodeReport> {
-    let (workspace, parcel, deadline) = (&project.workspace, &packed.parcel, project.patience());
+    let (workspace, parcel, deadline) =
+        (&project.workspace, &packed.parcel, project.long_deadline());
     let services = project.services()?;
     let is_remote = services.trackers.traits(place).is_remote;
     if is_remote && workspace.push_urls().is_empty() {
@@ -127,7 +128,12 @@ pub fn send(
         left_out: packed.left_out.clone(),
         ..CodeReport::default()
     };
-    if commits == 0 && !parcel.has_changes && parcel.left_out.is_empty() {
+    let handovers = Handovers::load(&project.store, workspace.root())?;
+    let posted = posted_code(&services, at);
+    // Even a parcel with nothing in it says that the issue's earlier code is no longer the latest.
+    let is_needless =
+        commits == 0 && !parcel.has_changes && parcel.left_out.is_empty() && posted.is_none();
+    if is_needless && (!is_remote || is_on_origin(project, parcel, mode)) {
         return Ok(report);
     }
     if at.place != *place {
@@ -139,21 +145,19 @@ pub fn send(
         ));
     }
 
-    let handovers = Handovers::load(&project.store, workspace.root())?;
-    let posted = posted_code(&services, at);
     // The code of the newest checkpoint stays until a checkpoint names this one.
-    let is_stale = |held: &&HeldCode| {
-        held.issue == *at
-            && held.code.hash != parcel.hash
+    let is_stale = |entry: &&CodeRecord| {
+        entry.issue == *at
+            && entry.code.hash != parcel.hash
             && posted
                 .as_ref()
-                .is_none_or(|posted| posted.hash != held.code.hash)
+                .is_none_or(|posted| posted.hash != entry.code.hash)
     };
     let stale: Vec<_> = handovers
-        .held
+        .records
         .iter()
         .filter(is_stale)
-        .map(|held| &held.code)
+        .map(|entry| &entry.code)
         .collect();
     let mut code = SentCode {
         hash: parcel.hash.clone(),
@@ -167,19 +171,12 @@ pub fn send(
             Some(branch) => Workspace::branch_ref(branch)?,
             None => Parcel::reference(&parcel.hash, &at.id),
         };
-        let held = handovers.held.iter().map(|held| &held.code);
+        let entry = handovers.records.iter().map(|entry| &entry.code);
         let earlier = posted
             .iter()
-            .chain(held)
+            .chain(entry)
             .rfind(|code| code.reference.as_ref() == Some(&reference));
-        push(
-            project,
-            &parcel.hash,
-            &reference,
-            earlier,
-            &stale,
-            attendance,
-        )?;
+        push(project, &parcel.hash, &reference, earlier, &stale, mode)?;
         code.reference = Some(reference);
     }
     let stale_refs: Vec<_> = stale
@@ -192,14 +189,17 @@ pub fn send(
         workspace.root(),
         project.deadline(),
         |record| {
-            record.held.retain(|held| !stale.contains(&&held.code));
-            record.hold(held_code(
-                at,
-                &code,
-                parcel,
-                parcel.branch.clone(),
-                parcel.after.clone(),
-            ));
+            record.records.retain(|entry| !stale.contains(&&entry.code));
+            record.add(CodeRecord {
+                is_handed_off: matches!(mode, TransferMode::Interactive(_)),
+                ..code_record(
+                    at,
+                    &code,
+                    parcel,
+                    parcel.branch.clone(),
+                    parcel.after.clone(),
+                )
+            });
         },
     )?;
 
@@ -211,7 +211,7 @@ pub fn send(
             posted.short_hash()
         )));
     }
-    if matches!(attendance, Attendance::Nobody(_)) {
+    if matches!(mode, TransferMode::Unattended(_)) {
         // Nobody has asked, so only what may come as a surprise is worth a line.
         report
             .left_out
@@ -229,19 +229,20 @@ pub fn send(
     })
 }
 
-pub fn held_code(
+pub fn code_record(
     at: &IssueRef,
     code: &SentCode,
     parcel: &Parcel,
     branch: Option<String>,
     received: Vec<String>,
-) -> HeldCode {
-    HeldCode {
+) -> CodeRecord {
+    CodeRecord {
         issue: at.clone(),
         code: code.clone(),
         base: parcel.base.clone(),
         branch,
         has_changes: parcel.has_changes,
+        is_handed_off: false,
         received,
     }
 }
@@ -256,111 +257,30 @@ fn posted_code(services: &Services<'_>, at: &IssueRef) -> Option<SentCode> {
         .code
 }
 
-/// `earlier` is the parcel that was last sent to the same ref, which only a branch can have.
-fn push(
-    project: &Project,
-    hash: &str,
-    reference: &str,
-    earlier: Option<&SentCode>,
-    stale: &[&SentCode],
-    attendance: Attendance<'_>,
-) -> Result<()> {
-    if project.options.offline {
-        return Err(Error::new(
-            Kind::Unreachable,
-            "nothing is pushed with `--offline`",
-            "leave it out",
-        ));
-    }
-    let is_ours = reference.starts_with(CODE_REFS);
-    let stale = stale.iter().filter_map(|code| code.reference.clone());
-    let stale: Vec<_> = stale
-        .filter(|old| is_ours && old.starts_with(CODE_REFS))
-        .collect();
-    let push = |replaces| {
-        project
-            .workspace
-            .push(hash, reference, replaces, &stale, attendance)
-    };
-    let pushed = match (push(None), earlier.filter(|_| !is_ours)) {
-        (Err(_), Some(earlier)) => push(Some(&earlier.hash)),
-        (pushed, _) => pushed,
-    };
-    pushed.map_err(|error| {
-        let other_way = if is_ours {
-            "if the server or a sandbox takes only branches, use `ckpt-issue handoff --branch NAME`"
-        } else {
-            "if that branch has other commits, name a new one with `--branch`"
-        };
-        project.masked(Error {
-            hint: format!("{}; {other_way}", error.hint),
-            ..error
-        })
-    })
-}
-
-/// Refuses to push where anyone may be able to read, unless the user has allowed that.
-fn ask_consent(project: &Project, services: &Services<'_>, at: &IssueRef) -> Result<()> {
-    let (Place::Remote(remote), false) = (&at.place, services.config.allow_public) else {
-        return Ok(());
-    };
-    for url in project.workspace.push_urls() {
-        let repository = services
-            .locator
-            .project_beside(remote, &url)
-            .map(Place::Remote);
-        let info = repository
-            .as_ref()
-            .map(|place| services.trackers.open(place).project());
-        let problem = match info.map(|info| info.map(|info| info.code_visibility)) {
-            Some(Ok(Visibility::Private)) => continue,
-            Some(Ok(Visibility::Internal)) if !services.store.is_confidential(at) => continue,
-            Some(Ok(Visibility::Internal)) => {
-                "the issue is confidential, and every account on the server can read `origin`"
-            }
-            Some(Ok(Visibility::Public)) => {
-                "`origin` is public, so anyone on the internet could read the code"
-            }
-            Some(Err(error)) if error.kind.is_transient() => return Err(error),
-            Some(Err(_)) | None => {
-                "the tracker does not say who can read `origin`, which may be public"
-            }
-        };
-        return Err(Error::new(
-            Kind::Consent,
-            problem,
-            "allow it with CKPT_ISSUE_ALLOW_PUBLIC=1 or `ckpt-issue init --allow-public --yes`",
-        ));
-    }
-    Ok(())
-}
-
 /// Deletes the code that was sent for a completed issue. `code` is that of its last checkpoint.
 pub fn delete(project: &Project, at: &IssueRef, code: Option<&SentCode>) {
     let workspace = &project.workspace;
     let delete = || {
-        let held = Handovers::load(&project.store, workspace.root())?.held;
-        let own = held
+        let entry = Handovers::load(&project.store, workspace.root())?.records;
+        let own = entry
             .iter()
-            .filter(|held| held.issue == *at)
-            .map(|held| &held.code);
+            .filter(|entry| entry.issue == *at)
+            .map(|entry| &entry.code);
         let codes: Vec<_> = code.into_iter().chain(own).collect();
         if codes.is_empty() || workspace.common_dir().is_none() {
             return Ok(());
         }
         if codes.iter().any(|code| code.reference.is_some()) {
             let recorded = code.and_then(|code| code.reference.as_deref());
-            project.transferring(|attendance| {
-                workspace.delete_parcels(&at.id, recorded, attendance)
-            })?;
+            project.transferring(|mode| workspace.delete_parcels(&at.id, recorded, mode))?;
         }
-        workspace.forget_parcels(&at.id, project.patience())?;
+        workspace.forget_parcels(&at.id, project.long_deadline())?;
         Handovers::update(
             &project.store,
             workspace.root(),
             project.deadline(),
             |record| {
-                record.held.retain(|held| held.issue != *at);
+                record.records.retain(|entry| entry.issue != *at);
             },
         )
     };
