@@ -98,3 +98,17 @@ impl Handovers {
 fn file(work_tree: &Path) -> String {
     format!("handovers/{}.json", digest(&work_tree.to_string_lossy()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::Versioned;
+    use super::*;
+
+    #[test]
+    fn a_frozen_record_reads_whole() {
+        let frozen = include_str!("../../tests/fixtures/v2/handover/handovers.json");
+        let file: Versioned<Handovers> = serde_json::from_str(frozen).unwrap();
+        assert_eq!(serde_json::to_string(&file).unwrap(), frozen);
+        assert_eq!(file.data.received().len(), 1);
+    }
+}

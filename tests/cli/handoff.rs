@@ -366,3 +366,61 @@ fn the_trace_stays_here_unless_it_is_asked_for() {
     let sent = agent.shell().json(&["handoff", "Go on"]);
     assert!(!team.rig.has_comment(&sent, "merger"));
 }
+
+#[test]
+fn a_frozen_handover_is_resumed() {
+    let frozen = Sandbox::without_git()
+        .at(env!("CARGO_MANIFEST_DIR"))
+        .at("tests/fixtures/v2/handover");
+    let repo = Sandbox::without_git();
+    repo.git(&["init", "-q"]);
+    let stream = std::fs::File::open(frozen.path("repository.fast-export")).unwrap();
+    assert!(
+        repo.program("git")
+            .args(["fast-import", "--quiet"])
+            .stdin(stream)
+            .status()
+            .unwrap()
+            .success()
+    );
+    for file in frozen.files("issues") {
+        let name = file.strip_prefix(frozen.dir()).unwrap().display();
+        repo.write(
+            &format!(".git/ckpt-issue/{name}"),
+            std::fs::read(&file).unwrap(),
+        );
+    }
+    let run = repo.run(&["resume", "ck-5772v0pq"]).ok().says("Test lex()");
+    run.says("earlier work on branch fix is still not here: uncommitted changes to .env");
+    assert_eq!(
+        repo.git(&["status", "--short", "--branch"]),
+        "## fix-2\nM  a.rs"
+    );
+    assert_eq!(repo.read("a.rs"), "b\n");
+}
+
+#[test]
+#[ignore = "needs script"]
+fn terminal_shows_the_progress_of_a_push_a_fetch_and_a_search() {
+    let team = Team::new(GitHub);
+    let receiver = team.receiver("elsewhere");
+    team.sender.start_work();
+    team.origin.script("hooks/pre-receive", "sleep 1");
+    team.sender
+        .on_terminal("handoff Finish")
+        .ok()
+        .says("Writing objects: 100%");
+
+    let slow_ssh = receiver.at("..");
+    slow_ssh.script("slow-ssh", r#""$(dirname "$0")/server/ssh" "$@"; sleep 1"#);
+    let receiver = receiver.with("GIT_SSH", &slow_ssh.path("slow-ssh").display().to_string());
+    receiver.on_terminal("resume 1").ok().says("objects: 100%");
+
+    team.forge()
+        .set_delay(std::time::Duration::from_millis(500));
+    receiver
+        .on_terminal("search finish")
+        .ok()
+        .says("searched 0 of 1 issues")
+        .says("next  current");
+}

@@ -74,21 +74,7 @@ fn list_tells_how_each_issue_stands() {
 #[ignore = "needs script"]
 fn terminal_list_fits_80_columns() {
     let rig = busy_project();
-    let command = format!(
-        "stty cols 80 rows 24; '{}' list",
-        rig.repo.binary().display()
-    );
-    let mut script = rig
-        .repo
-        .with("NO_COLOR", "1")
-        .with("TERM", "dumb")
-        .program("script");
-    let shown = crate::support::Run::from(
-        script
-            .args(["-qec", &command, "/dev/null"])
-            .output()
-            .unwrap(),
-    );
+    let shown = rig.repo.with("TERM", "dumb").on_terminal("list");
     insta::assert_snapshot!(shown.ok().stdout.replace('\r', ""), @"
     ISSUE  STATE    WHO                SAVED     TITLE
     5      free     -                  just now  Review

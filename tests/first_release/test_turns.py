@@ -167,3 +167,15 @@ class Turns(PairCase):
         pair.new.ckpt("sync")
         checkpoint = self.assert_same_checkpoint(pair, issue)
         self.assertEqual((checkpoint["rules"], checkpoint["decisions"]), (RULES, []))
+
+    def test_code_that_was_handed_over_outlasts_a_save_by_the_first_release(self) -> None:
+        pair = self.pair("local", clones=1)
+        pair.new.run("git", "commit", "--allow-empty", "--message=Start")
+        (pair.new.path / "lexer.rs").write_text("begun")
+        issue = pair.new.json("handoff", "Finish the lexer")["issue"]
+        self.assertIsNone(pair.old.json("list")[0]["holder"])
+        pair.old.ckpt("save", "--issue", issue, "--context", "It is a stream")
+        pair.old.ckpt("release")
+
+        self.assertIn("It is a stream", pair.new.ckpt("resume", issue, "--worktree", "../second"))
+        self.assertEqual((pair.new.path.parent / "second/lexer.rs").read_text(), "begun")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -62,7 +63,9 @@ class Handover(Case):
         claude.install("--scope", "user")
         claude.turn(
             "Wrap long lines, then hand the work over",
-            claude.shell("git switch -qc wrap && git mv README.md READ.md && git commit -qm Rename"),
+            claude.shell(
+                "git switch -qc wrap && git mv README.md READ.md && git commit -qm Rename"
+            ),
             claude.write("wrap.py"),
             claude.shell("echo staged >> READ.md && git add READ.md && echo edited >> READ.md"),
             claude.shell("rm Cargo.toml && chmod +x wrap.py && ln -s wrap.py latest"),
@@ -105,3 +108,21 @@ class Handover(Case):
         codex.turn("Look at issue 1", codex.shell("ckpt-issue recall 1"), Say("Read."))
         self.assertNotIn("keep the last line", codex.model.seen(0))
         self.assert_holds(codex.model.seen(), ["this sandbox", "keep the last line"])
+
+    def test_a_killed_clients_successor_saves_to_its_issue(self) -> None:
+        for kind in (Claude, Codex):
+            with self.subTest(client=kind.name):
+                first = self.start(kind)
+                first.install()
+                issue = json.loads(first.project.ckpt("handoff", "Begin", "--json"))["issue"]
+                save = f"ckpt-issue save --issue {issue}"
+                # A save from inside a sandbox is delivered by the hook at the compaction.
+                with first.mid_turn("Start", first.shell(f"{save} First"), *first.compaction()):
+                    [listed] = json.loads(first.project.ckpt("list", "--json"))
+                second = self.start(Claude, first.project)
+                second.install()
+                second.turn("Go on", second.shell(f"{save} Second"), Say("Saved."))
+                self.assertEqual(
+                    (listed["state"], listed["holder"]["client"]), ("working", kind.name)
+                )
+                self.assert_holds(second.model.seen(), ["Checkpoint saved"])

@@ -240,6 +240,17 @@ impl Sandbox {
         child.wait_with_output().unwrap().into()
     }
 
+    /// Runs `line`, as a shell splits it, on a terminal of 80 columns with no colour. All that it shows is in `stdout`.
+    pub fn on_terminal(&self, line: &str) -> Run {
+        let command = format!("stty cols 80 rows 24; '{}' {line}", self.binary().display());
+        let mut script = self.with("NO_COLOR", "1").program("script");
+        script
+            .args(["-qec", &command, "/dev/null"])
+            .output()
+            .unwrap()
+            .into()
+    }
+
     /// Runs a command that must succeed, with `--json`.
     #[track_caller]
     pub fn json(&self, args: &[&str]) -> Value {
