@@ -15,6 +15,7 @@ pub mod fuzz;
 mod git;
 mod hook;
 mod lint;
+mod mcp;
 mod model;
 mod ops;
 mod redact;

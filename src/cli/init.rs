@@ -9,20 +9,26 @@ use clap::{Arg, Args, Command, ValueEnum};
 
 use super::output::{self, BOLD, GOOD, WARNING, styled};
 use super::prompt::Prompt;
-use crate::clients::{self, Client};
+use crate::clients;
+use crate::clients::install::{GENERIC, Selection, clients_in_use};
 use crate::config::COMMITTED_FILE;
 use crate::error::Result;
 use crate::model::{Notice, Place, Service};
 use crate::ops::{Confirm, DestinationFlags, InitInput, InitReport, Project};
+use crate::system::env::Env;
 use crate::text::printable;
 
 #[derive(Debug, Args)]
 pub struct Init {
     #[command(flatten)]
     destination: Destination,
-    /// Install hooks and skills for this agent
+    /// Install hooks and skills for this agent; `generic` is any other, and gets no hooks
+
     #[arg(long, value_name = "CLIENT", ignore_case = true, value_delimiter = ',')]
     client: Vec<ClientChoice>,
+    /// Also register the MCP server, or print its settings; with `--uninstall`, remove only that
+    #[arg(long)]
+    mcp: bool,
     /// Install for this project, or for all of yours
     #[arg(long, default_value = "project", ignore_case = true)]
     scope: ScopeChoice,
@@ -37,20 +43,14 @@ pub struct Init {
     dry_run: bool,
 }
 
-/// A client's name, or `none`.
+/// A client's name, `generic` or `none`.
 #[derive(Debug, Clone, Copy)]
 struct ClientChoice(&'static str);
-
-impl ClientChoice {
-    fn is(self, client: &dyn Client) -> bool {
-        self.0 == client.profile().name
-    }
-}
 
 impl ValueEnum for ClientChoice {
     fn value_variants<'a>() -> &'a [Self] {
         static CHOICES: LazyLock<Vec<ClientChoice>> = LazyLock::new(|| {
-            let names = clients::names().into_iter().chain(["none"]);
+            let names = clients::names().into_iter().chain([GENERIC, "none"]);
             names.map(ClientChoice).collect()
         });
         &CHOICES
@@ -133,7 +133,7 @@ impl TrackerChoice {
 }
 
 impl Init {
-    pub fn run(self, project: &Project, json: bool) -> Result<()> {
+    pub fn run(self, project: &Project, env: &Env, json: bool) -> Result<()> {
         let prompt = Prompt::open().filter(|_| !self.yes && !json);
         let flags = DestinationFlags {
             tracker: self.destination.tracker.map(TrackerChoice::service),
@@ -142,7 +142,8 @@ impl Init {
             allow_public: self.destination.allow_public,
         };
         // Installing hooks is no consent to post, so `--client` alone leaves the destination be.
-        let is_bare = self.client.is_empty() && !self.uninstall;
+        let is_unchosen = self.client.is_empty() && !self.uninstall;
+        let is_bare = is_unchosen && !self.mcp;
         let (mut destination, mut is_in_doubt) = (None, false);
         if is_bare || flags.is_given() {
             let confirm = prompt.map(|prompt| move |question: &str| prompt.confirm(question));
@@ -157,7 +158,7 @@ impl Init {
         let place = destination.as_ref().map(|choice| choice.place.clone());
         let mut report = output::notices(project.init(&InitInput {
             destination,
-            clients: self.clients(prompt.filter(|_| is_bare))?,
+            selection: self.selection(prompt.filter(|_| is_unchosen), env)?,
             for_user: matches!(self.scope, ScopeChoice::User),
             uninstall: self.uninstall,
             dry_run: self.dry_run,
@@ -172,25 +173,21 @@ impl Init {
         Ok(())
     }
 
-    fn clients(&self, prompt: Option<Prompt>) -> Result<Vec<&'static dyn Client>> {
-        let names = clients::names().join(", ");
-        let question = format!("Install hooks and skills for {names} or none? [none]");
-        let read = |answer: &str| {
-            ClientChoice::from_str(if answer.is_empty() { "none" } else { answer }, true).ok()
+    fn selection(&self, prompt: Option<Prompt>, env: &Env) -> Result<Selection> {
+        let choices = match prompt {
+            Some(prompt) => ask_for_clients(prompt, env)?,
+            None => self.client.clone(),
         };
-        let answer = prompt
-            .map(|prompt| prompt.ask(&question, read))
-            .transpose()?;
-        let everyone = self.uninstall && self.client.is_empty();
-        let is_chosen = |client: &&dyn Client| {
-            everyone
-                || self
-                    .client
-                    .iter()
-                    .chain(&answer)
-                    .any(|choice| choice.is(*client))
-        };
-        Ok(clients::ALL.iter().copied().filter(is_chosen).collect())
+        let everyone = self.uninstall && choices.is_empty();
+        let is_chosen = |name| everyone || choices.iter().any(|choice| choice.0 == name);
+        let clients = clients::ALL.iter().copied();
+        Ok(Selection {
+            clients: clients
+                .filter(|client| is_chosen(client.profile().name))
+                .collect(),
+            generic: is_chosen(GENERIC),
+            mcp: self.mcp,
+        })
     }
 
     /// `is_in_doubt` says that the destination failed a check.
@@ -218,6 +215,10 @@ impl Init {
             _ => styled(GOOD, "Set up"),
         };
         output::card(&heading, &rows);
+        if let Some(snippet) = &report.mcp {
+            output::say("\nTo use the MCP server, add this to your agent's settings:");
+            output::raw(&format!("{snippet:#}"));
+        }
         if !self.dry_run && !self.uninstall {
             output::say("\nCheck it with: ckpt-issue doctor");
         }
@@ -239,4 +240,30 @@ fn offer_suggestion(project: &Project, place: &Place, prompt: Option<Prompt>) ->
     Ok(format!(
         "other clones save locally until they run `init`; to suggest this destination to them, commit its `tracker` and `project` in {COMMITTED_FILE}"
     ))
+}
+
+/// Asks which clients to install for. A bare Enter takes those that were found.
+fn ask_for_clients(prompt: Prompt, env: &Env) -> Result<Vec<ClientChoice>> {
+    let found: Vec<_> = clients_in_use(env)
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    let found = if found.is_empty() {
+        "none".to_owned()
+    } else {
+        found.join(", ")
+    };
+    let names = clients::names().join(", ");
+    let question = format!("Install hooks and skills for {names}, {GENERIC} or none? [{found}]");
+    prompt.ask(&question, |answer| {
+        let answer = match answer.to_lowercase().as_str() {
+            "" | "y" | "yes" => &found,
+            "n" | "no" => "none",
+            _ => answer,
+        };
+        let words = answer.split([',', ' ']).filter(|word| !word.is_empty());
+        words
+            .map(|word| ClientChoice::from_str(word, true).ok())
+            .collect()
+    })
 }

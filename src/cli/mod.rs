@@ -32,6 +32,7 @@ use self::spinner::Spinner;
 use crate::clients::{self, Client};
 use crate::error::{Error, Kind, Result};
 use crate::hook;
+use crate::mcp;
 use crate::model::CheckpointId;
 use crate::ops::{Anchor, Options, Project};
 use crate::system::env::Env;
@@ -104,6 +105,8 @@ enum Command {
     /// Make shell completions or man pages
     #[command(subcommand, hide = true)]
     Generate(generate::Generate),
+    /// Serve save, recall, list and search to an MCP client, on stdin and stdout
+    Mcp,
     /// Act on an event that an agent client sends on stdin
     Hook {
         /// The client that is calling
@@ -171,12 +174,16 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Log(log) => log.run(&project()?, json)?,
         Command::Status => status::status(&project()?, json)?,
         Command::Auth(auth) => auth.run(&project()?, &env, json)?,
-        Command::Init(init) => init.run(&project()?, json)?,
+        Command::Init(init) => init.run(&project()?, &env, json)?,
         Command::Generate(generate) => generate.run(&env)?,
         Command::Resume(resume) => return resume.run(&project()?, &env, json),
         Command::Doctor => return doctor::run(&project()?, json),
         Command::Sync(sync) => return sync.run(&project()?, json),
         Command::Lint(lint) => return lint.run(&project()?, &env, json),
+        Command::Mcp => {
+            return Ok(mcp::serve(env, options)
+                .map_or_else(|error| output::fail(&error, false), |()| ExitCode::SUCCESS));
+        }
         Command::Hook { client } => {
             return Ok(hook::run(client, env, global.directory.is_some(), options));
         }

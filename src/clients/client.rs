@@ -1,8 +1,9 @@
 //! The trait that each agent client implements.
 
 use std::fmt;
+use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client_settings::{ClientSettings, RegisteredHook};
 use super::install::{Diagnosis, ExtraFile};
@@ -10,6 +11,7 @@ use super::payload::{Moment, Payload, PayloadFields};
 use super::profile::{InstallScope, Profile};
 use super::reply::HookReply;
 use super::transcript::EventSink;
+use crate::system::env::Env;
 
 /// A coding agent that can run our hooks.
 ///
@@ -18,6 +20,13 @@ use super::transcript::EventSink;
 pub trait Client: fmt::Debug + Sync {
     /// Returns the client's names, folders, events and limits.
     fn profile(&self) -> &'static Profile;
+
+    /// Whether this client sent the payload, for one that also runs other clients' hooks.
+    ///
+    /// Variables alone prove nothing, as a client may have been started from another's shell.
+    fn has_sent(&self, _fields: &PayloadFields, _env: &Env) -> bool {
+        false
+    }
 
     /// Interprets the JSON object that the client sent to a hook.
     ///
@@ -32,7 +41,19 @@ pub trait Client: fmt::Debug + Sync {
     /// writes the shape that they share.
     fn write_reply(&self, reply: &HookReply, payload: &Payload) -> Option<Value>;
 
-    /// Gives `sink` the events in one line of the client's transcript.
+    /// Returns a line of JSON that shows `notice` to the user, for a client that takes that apart
+    /// from the reply.
+    fn write_notice(&self, _notice: &str) -> Option<Value> {
+        None
+    }
+
+    /// Returns where a session's transcript is, for a client whose events do not all name it.
+    fn transcript_of(&self, _session: &str, _env: &Env) -> Option<PathBuf> {
+        None
+    }
+
+    /// Gives `sink` the events in one line of the client's transcript, or in one of
+    /// [`Payload::records`].
     ///
     /// A record that is unknown or damaged is skipped. This runs on every line of a large
     /// file, so it should decode only the values that it needs; see `transcript::json`.
@@ -41,6 +62,11 @@ pub trait Client: fmt::Debug + Sync {
     /// Returns the files that `init` installs besides the settings and the skills.
     fn extra_files(&self, _scope: InstallScope<'_>) -> Vec<ExtraFile> {
         Vec::new()
+    }
+
+    /// Returns what the client's settings need in order to start `program` as an MCP server.
+    fn mcp_entry(&self, program: &str) -> Value {
+        json!({"command": program, "args": ["mcp"]})
     }
 
     /// Whether a notice in the reply at `moment` reaches the user, and nobody else.

@@ -26,7 +26,7 @@ pub struct SettingsLayer {
 }
 
 /// One of our hooks, as a settings file registers it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct RegisteredHook {
     pub file: PathBuf,
     pub is_in_project: bool,
@@ -93,7 +93,7 @@ impl ClientSettings<'_> {
 }
 
 /// Keeps tables, strings, integers and booleans, which is all that we look at.
-fn from_toml(item: &toml_edit::Item) -> Value {
+pub(super) fn from_toml(item: &toml_edit::Item) -> Value {
     if let Some(table) = item.as_table_like() {
         return table
             .iter()

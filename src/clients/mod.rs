@@ -15,15 +15,25 @@ pub mod transcript;
 pub use client::Client;
 pub use client_settings::{ClientSettings, RegisteredHook};
 pub use payload::{Moment, Payload, StartReason};
-pub use profile::InstallScope;
+pub use profile::{AfterCompaction, InstallScope};
 pub use reply::HookReply;
 
 mod claude;
 mod codex;
+mod copilot;
+mod cursor;
 mod gemini;
+mod opencode;
 
 /// Every supported client, in the order in which help and reports list them.
-pub static ALL: &[&dyn Client] = &[&claude::Claude, &codex::Codex, &gemini::Gemini];
+pub static ALL: &[&dyn Client] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &copilot::Copilot,
+    &opencode::OpenCode,
+    &cursor::CursorAgent,
+];
 
 /// Returns the client with exactly this name.
 pub fn find(name: &str) -> Option<&'static dyn Client> {

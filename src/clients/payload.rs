@@ -13,7 +13,9 @@ use serde_json::value::RawValue;
 
 use super::Client;
 use super::profile::Profile;
+use super::trace::digest;
 use crate::error::{Error, Kind, Result};
+use crate::system::env::Env;
 
 /// A payload can hold a tool's whole output, or the whole conversation.
 const MAX_PAYLOAD: u64 = 64 * 1024 * 1024;
@@ -28,6 +30,8 @@ pub enum Moment {
     Start(StartReason),
     /// A prompt or a tool's result is on its way to the model, and text may go with it.
     Step,
+    /// Something has happened that the trace may want, but no text can go to the model.
+    Aside,
     /// A request is about to be sent. What is added to it lasts for that request only.
     BeforeRequest,
     BeforeTool,
@@ -62,12 +66,18 @@ pub struct Payload {
     /// The client's working folder.
     pub folder: Option<PathBuf>,
     pub transcript: Option<PathBuf>,
+    /// What has happened since the last event, from a client with no transcript that we can read.
+    pub records: Option<Vec<Box<RawValue>>>,
+    /// Tells this event from others, where the client may send it to several of our hooks.
+    pub id: Option<u64>,
     /// Whether the event is a subagent's. It still carries the parent's session id.
     pub is_subagent: bool,
     /// The model's reply that ended the turn, which the transcript may not hold yet.
     pub last_reply: Option<String>,
-    /// At [`Moment::BeforeTool`], the shell command that is about to run.
+    /// At [`Moment::BeforeTool`], the shell command or the tool of ours that is about to run.
     pub command: Option<String>,
+    /// At that moment, the id of a call to our MCP server, if the server will be told it too.
+    pub call: Option<String>,
     /// The size of the model's context window, if this event tells it.
     pub window_tokens: Option<u64>,
     /// The object as it was sent, for a reply that must repeat part of it.
@@ -75,7 +85,28 @@ pub struct Payload {
 }
 
 impl Payload {
-    /// Reads one JSON object, without waiting for the input to end.
+    /// Reads the event that was sent to the hook of `named`, and returns the client that sent it.
+    ///
+    /// It reads one JSON object, without waiting for the input to end.
+    pub fn receive(
+        named: &'static dyn Client,
+        env: &Env,
+        input: impl Read,
+    ) -> Result<(&'static dyn Client, Self)> {
+        let fields = PayloadFields::read(input)?;
+        let mut clients = super::ALL.iter().copied();
+        let caller = clients
+            .find(|client| client.has_sent(&fields, env))
+            .unwrap_or(named);
+        let mut payload = caller.read_payload(fields);
+        if let (None, Some(session)) = (&payload.transcript, &payload.session) {
+            payload.transcript = caller.transcript_of(session, env);
+        }
+        Ok((caller, payload))
+    }
+
+    /// Reads an event that `client` sent.
+    #[cfg(any(test, fuzzing))]
     pub fn read(client: &dyn Client, input: impl Read) -> Result<Self> {
         Ok(client.read_payload(PayloadFields::read(input)?))
     }
@@ -104,9 +135,8 @@ impl Payload {
             transcript: fields.text("transcript_path").map(PathBuf::from),
             is_subagent: fields.text("agent_id").is_some(),
             last_reply: fields.text("last_assistant_message"),
-            command: None,
-            window_tokens: None,
             fields,
+            ..Self::default()
         }
     }
 }
@@ -147,6 +177,19 @@ impl PayloadFields {
                 "`ckpt-issue hook` is run by an agent client; check it with `ckpt-issue doctor`",
             )
         })
+    }
+
+    /// Returns the whole object again.
+    pub(super) fn to_record(&self) -> Option<Box<RawValue>> {
+        serde_json::value::to_raw_value(&self.0).ok()
+    }
+
+    /// Returns a digest of these fields, as they were written.
+    pub(super) fn digest(&self, keys: &[&str]) -> u64 {
+        let values = keys
+            .iter()
+            .map(|&key| self.0.get(key).map(|value| value.get()));
+        digest(values.collect::<Vec<_>>())
     }
 
     /// Returns a string field, unless it is blank.

@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::install::PermissionRules;
+use super::install::{HookFormat, McpSettings, PermissionRules};
 use super::payload::Moment;
 use crate::system::env::Env;
+
+/// The folder of skills that most clients read, in a project and in the home folder.
+pub(super) const SHARED_SKILLS: &str = ".agents/skills";
 
 #[derive(Debug)]
 pub struct Profile {
@@ -13,12 +16,15 @@ pub struct Profile {
     pub name: &'static str,
     /// The product's name, for people.
     pub title: &'static str,
-    /// The name of the client's folder, in a project and in the home folder. In lower case.
+    /// The name of the client's folder in a project. In lower case.
     pub(super) folder: &'static str,
-    /// The variable that moves that folder out of the home folder.
-    pub(super) relocation: Relocation,
-    /// The file in that folder whose `hooks` key registers hooks.
+    /// The path of its folder in the home folder.
+    pub(super) user_folder: &'static str,
+    /// The variable that moves that folder.
+    pub(super) relocation: Option<Relocation>,
+    /// The file in either folder that registers hooks.
     pub(super) settings: &'static str,
+    pub(super) format: HookFormat,
     /// Whether that file may have comments. If not, one comment makes the client ignore it.
     pub(super) allows_comments: bool,
     /// How that file lets the skills run without a prompt, if it can and needs to.
@@ -29,13 +35,17 @@ pub struct Profile {
     pub events: &'static [HookEvent],
     /// The unit of a hook's `timeout`.
     pub(super) timeout_unit: Duration,
-    /// Whether the client sends an event after a compaction. If not, the hook schedules
-    /// the restore as soon as the compaction is announced.
-    pub has_event_after_compaction: bool,
+    pub after_compaction: AfterCompaction,
+    /// How long the client may keep a record in memory before it writes it to the transcript.
+    /// The hook at the end of a turn waits for it, as no other event may follow.
+    pub transcript_delay: Duration,
+    pub mcp: McpSettings,
     /// What the user must do before the client runs new or changed hooks.
     pub approval: Option<&'static str>,
     /// The variables that give the agent's shell its session id, best first.
     pub session_variables: &'static [&'static str],
+    /// Whether those variables give a subagent an id of its own, which no hook is told.
+    pub has_subagent_ids: bool,
     /// The variable that tells a hook where the session began, for a client whose events follow
     /// the agent from folder to folder.
     pub start_variable: Option<&'static str>,
@@ -52,8 +62,19 @@ pub struct Profile {
 pub enum Relocation {
     /// Its value is the client's folder.
     Folder(&'static str),
-    /// Its value replaces the home folder.
-    Home(&'static str),
+    /// Its value is the folder that holds the client's.
+    Parent(&'static str),
+}
+
+/// How a hook learns that a compaction, once announced, has taken place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AfterCompaction {
+    /// The client sends an event.
+    Event,
+    /// It is over by the next event.
+    NextEvent,
+    /// The agent works on meanwhile, until the summary appears in the transcript.
+    Background,
 }
 
 /// One entry of a client's `hooks` setting.
@@ -90,38 +111,50 @@ pub enum InstallScope<'a> {
     User(&'a Path),
 }
 
+impl<'a> InstallScope<'a> {
+    /// Returns the work tree or the home folder.
+    pub(super) fn base(self) -> &'a Path {
+        let (Self::Project(base) | Self::User(base)) = self;
+        base
+    }
+}
+
 impl Profile {
     /// Returns the client's folder. At user scope, the client's own variable may move it.
     pub(super) fn folder(&self, scope: InstallScope<'_>, env: &Env) -> PathBuf {
         let path_in = |name| env.var_os(name).map(|path| env.path(path.as_ref()));
-        match (scope, &self.relocation) {
-            (InstallScope::Project(root), _) => root.join(self.folder),
-            (InstallScope::User(home), Relocation::Folder(name)) => {
-                path_in(name).unwrap_or_else(|| home.join(self.folder))
-            }
-            (InstallScope::User(home), Relocation::Home(name)) => path_in(name)
-                .unwrap_or_else(|| home.to_owned())
-                .join(self.folder),
-        }
+        let home = match scope {
+            InstallScope::Project(root) => return root.join(self.folder),
+            InstallScope::User(home) => home,
+        };
+        let usual = home.join(self.user_folder);
+        let moved = match self.relocation {
+            Some(Relocation::Folder(name)) => path_in(name),
+            Some(Relocation::Parent(name)) => path_in(name)
+                .zip(usual.file_name())
+                .map(|(parent, folder)| parent.join(folder)),
+            None => None,
+        };
+        moved.unwrap_or(usual)
     }
 
-    /// Returns the JSON file that registers hooks.
+    /// Returns the file that registers hooks.
     pub(super) fn settings_file(&self, scope: InstallScope<'_>, env: &Env) -> PathBuf {
         self.folder(scope, env).join(self.settings)
     }
 
     /// Returns the folder that holds one folder per skill.
     pub(super) fn skills_folder(&self, scope: InstallScope<'_>, env: &Env) -> PathBuf {
-        let (InstallScope::Project(base) | InstallScope::User(base)) = scope;
         match self.shared_skills {
-            Some(shared) => base.join(shared),
+            Some(shared) => scope.base().join(shared),
             None => self.folder(scope, env).join("skills"),
         }
     }
 
     /// Returns the registered event with this name.
     pub(super) fn event(&self, name: &str) -> Option<&HookEvent> {
-        self.events.iter().find(|event| event.name == name)
+        let mut events = self.events.iter().chain(&self.mcp.event);
+        events.find(|event| event.name == name)
     }
 
     /// Returns how long a hook may work on `event` before the client stops waiting.

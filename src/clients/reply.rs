@@ -26,7 +26,13 @@ impl HookReply {
 
     /// Returns the hook's standard output.
     pub fn render(&self, client: &dyn Client, payload: &Payload) -> Option<String> {
-        Some(client.write_reply(self, payload)?.to_string())
+        let notice = self
+            .notice_line()
+            .and_then(|line| client.write_notice(&line));
+        let lines = notice.into_iter().chain(client.write_reply(self, payload));
+        lines
+            .map(|line| line.to_string())
+            .reduce(|notice, reply| format!("{notice}\n{reply}"))
     }
 
     /// Returns the output for a caller that is no known client: `doctor`, or a wrong

@@ -23,6 +23,11 @@ use layers::Sources;
 pub use edit::{DestinationChoice, rewrite, with_suggestion};
 pub use keys::{api_url as parse_api_url, is_export, project as parse_project, tracker_name};
 
+/// Returns the name of each variable that sets a key.
+pub fn variables() -> impl Iterator<Item = &'static str> {
+    keys::KEYS.iter().filter_map(|key| key.variable)
+}
+
 /// The name of the file that a project commits at its root.
 pub const COMMITTED_FILE: &str = ".ckpt-issue.toml";
 

@@ -23,9 +23,10 @@ const RESERVE: Duration = Duration::from_millis(900);
 /// Clients write the payload at once, so a longer silence means that none is coming.
 const INPUT: Duration = Duration::from_secs(2);
 
-/// Answers the event on stdin. Unless `has_folder`, the event says where the project is.
+/// Answers the event on stdin, in the shape of the client that sent it, which may not be the one
+/// that is `named`. Unless `has_folder`, the event says where the project is.
 pub fn run(
-    client: &'static dyn Client,
+    named: &'static dyn Client,
     env: Env,
     has_folder: bool,
     mut options: Options,
@@ -38,11 +39,13 @@ pub fn run(
             "`hook` reads an event from an agent client; `ckpt-issue init --client` installs it",
         );
     }
+    let variables = env.clone();
     let read = in_time(limit.within(INPUT), "reading its input", move || {
-        Payload::read(client, io::stdin().lock())
+        Payload::receive(named, &variables, io::stdin().lock())
     });
     let unread = read.as_ref().err().cloned();
-    let payload = Arc::new(read.unwrap_or_default());
+    let (client, payload) = read.unwrap_or((named, Payload::default()));
+    let payload = Arc::new(payload);
     let limit = limit.within(client.profile().time_limit(payload.event.as_deref()));
 
     if payload.is_probe() {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::destination::describe;
 use super::{Outcome, Project};
-use crate::clients::install::{Diagnosis, Installer, Program};
+use crate::clients::install::{Diagnosis, GENERIC, Program, Setup};
 use crate::clients::{self, Client, InstallScope};
 use crate::config;
 use crate::engine::Services;
@@ -259,16 +259,17 @@ fn clients(project: &Project) -> Result<Vec<Check>> {
     let env = &*project.env;
     let (program, root, home) = (Program::current(env)?, project.workspace.root(), env.home());
     let user = home.filter(|home| *home != root).map(InstallScope::User);
+    let setup = |scope| Setup {
+        scope,
+        program: &program,
+        env,
+    };
+    let scopes = [InstallScope::Project(root)].into_iter().chain(user);
+    let setups: Vec<_> = scopes.map(setup).collect();
     let mut checks = Vec::new();
     for &client in clients::ALL {
         let (mut findings, mut hooks) = (Vec::new(), Vec::new());
-        for scope in [InstallScope::Project(root)].into_iter().chain(user) {
-            let installer = Installer {
-                client,
-                scope,
-                program: &program,
-                env,
-            };
+        for installer in setups.iter().map(|setup| setup.of(client)) {
             findings.extend(installer.check(root, project.deadline()));
             hooks.extend(installer.registered_hooks());
         }
@@ -285,6 +286,8 @@ fn clients(project: &Project) -> Result<Vec<Check>> {
                 .map(|finding| Check::new(client.profile().name, finding)),
         );
     }
+    let generic = setups.iter().flat_map(|setup| setup.check_generic());
+    checks.extend(generic.map(|finding| Check::new(GENERIC, finding)));
     if checks.is_empty() {
         let names = clients::names();
         let (last, others) = names.split_last().expect("there are several clients");

@@ -32,6 +32,14 @@ impl Project {
         if let Some(id) = &self.options.session {
             return parse_id(id);
         }
+        if self.env.var(VARIABLE).is_none_or(|id| id.trim().is_empty()) {
+            if let Some(caller) = &self.options.caller {
+                return self.session_of_call(caller);
+            }
+            if let Some(parent) = self.parent_of_subagent() {
+                return Ok(parent);
+            }
+        }
         let live = || {
             let mut markers = clients::ALL
                 .iter()
@@ -69,14 +77,13 @@ impl Project {
     }
 
     /// Returns the session of a command that is given no id, and finds no live one.
-    pub(super) fn folder_session(&self) -> Option<SessionId> {
+    pub(super) fn folder_session(&self) -> Result<SessionId> {
         identify(
             |_| None,
             || None,
             &self.workspace.distinct_root(),
             self.env.home(),
         )
-        .ok()
     }
 }
 

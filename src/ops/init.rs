@@ -7,8 +7,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::{Outcome, Project, destination};
-use crate::clients::install::{FileEdit, Installer, Program};
-use crate::clients::{Client, InstallScope};
+use crate::clients::InstallScope;
+use crate::clients::install::{InstallPlan, Program, Selection, Setup};
 use crate::config::{self, DestinationChoice};
 use crate::error::{Error, Kind, Result};
 use crate::model::Notice;
@@ -18,7 +18,7 @@ use crate::system::disk::{self, Durability};
 pub struct InitInput {
     /// From [`Project::choose_destination`]. Without it, the destination stays as it is.
     pub destination: Option<DestinationChoice>,
-    pub clients: Vec<&'static dyn Client>,
+    pub selection: Selection,
     /// Whether the hooks are for all of the user's projects.
     pub for_user: bool,
     pub uninstall: bool,
@@ -32,6 +32,9 @@ pub struct InitReport {
     pub files: Vec<ChangedFile>,
     /// What the user must still do.
     pub next: Vec<String>,
+    /// Settings that start the MCP server, for a client whose own we do not know.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mcp: Option<serde_json::Value>,
     /// Each client's command and its events.
     #[serde(skip)]
     pub hooks: Vec<String>,
@@ -61,10 +64,15 @@ impl Project {
                 Some(choice) => config::rewrite(self.store.home_dir(), choice)?,
                 None => None,
             };
-            let edits = if input.clients.is_empty() {
-                Vec::new()
+            let Selection {
+                clients,
+                generic,
+                mcp,
+            } = &input.selection;
+            let plan = if clients.is_empty() && !generic && !mcp {
+                None
             } else {
-                plan_clients(self, input, &mut report)?
+                Some(plan_clients(self, input, &mut report)?)
             };
 
             let changed = |path: &Path, exists: bool| ChangedFile {
@@ -76,8 +84,8 @@ impl Project {
                 .files
                 .extend(config.iter().map(|_| changed(&config_file, true)));
             report.files.extend(
-                edits
-                    .iter()
+                plan.iter()
+                    .flat_map(|plan| &plan.edits)
                     .map(|edit| changed(&edit.path, edit.new.is_some())),
             );
             if input.dry_run {
@@ -87,7 +95,7 @@ impl Project {
                 self.store.prepare()?;
                 disk::write(&config_file, text.as_bytes(), Durability::Durable)?;
             }
-            edits.iter().try_for_each(FileEdit::apply)?;
+            plan.iter().try_for_each(InstallPlan::apply)?;
             self.store.note_set_up();
             if let Some(choice) = choice {
                 destination::warn_if_overridden(self, &choice.place)?;
@@ -102,7 +110,7 @@ fn plan_clients(
     project: &Project,
     input: &InitInput,
     report: &mut InitReport,
-) -> Result<Vec<FileEdit>> {
+) -> Result<InstallPlan> {
     let (env, root) = (&*project.env, project.workspace.root());
     let program = &Program::current(env)?;
     let scope = match (input.for_user, env.home()) {
@@ -113,55 +121,55 @@ fn plan_clients(
             return Err(Error::new(Kind::Usage, "there is no home folder", hint));
         }
     };
-    let installer = |client, scope| Installer {
-        client,
-        scope,
-        program,
-        env,
-    };
-    let mut edits = Vec::new();
-    for &client in &input.clients {
-        let installer = installer(client, scope);
-        let plan = if input.uninstall {
-            installer.uninstall()
-        } else {
-            installer.install()
-        }?;
-        project
-            .notices
-            .extend(plan.warnings.into_iter().map(Notice::ClientFile));
-        edits.extend(plan.edits);
-        if !input.uninstall {
-            let profile = client.profile();
-            let events: Vec<_> = profile.events.iter().map(|event| event.name).collect();
-            let command = program.hook_command(client, scope);
-            report
-                .hooks
-                .push(format!("`{command}` at {}", events.join(", ")));
-            report.next.extend(
-                profile
-                    .approval
-                    .map(|step| format!("{}: {step}", profile.title)),
-            );
-        }
-    }
-    if input.uninstall
-        && !input.for_user
-        && let Some(home) = env.home().filter(|home| *home != root)
-    {
-        let is_left = |&client| {
-            let plan = installer(client, InstallScope::User(home)).uninstall();
-            plan.is_ok_and(|plan| !plan.edits.is_empty())
-        };
-        if input.clients.iter().any(is_left) {
+    let (setup, selection) = (
+        Setup {
+            scope,
+            program,
+            env,
+        },
+        &input.selection,
+    );
+    let mut plan = if input.uninstall {
+        setup.uninstall(selection)
+    } else {
+        setup.install(selection)
+    }?;
+    project
+        .notices
+        .extend(plan.warnings.drain(..).map(Notice::ClientFile));
+    report.next.append(&mut plan.next);
+    if !input.uninstall {
+        describe_install(setup, selection, report);
+    } else if let Some(home) = env.home().filter(|home| !input.for_user && *home != root) {
+        let scope = InstallScope::User(home);
+        let left = Setup { scope, ..setup }.uninstall(selection);
+        if left.is_ok_and(|plan| !plan.edits.is_empty()) {
             let step = "the hooks for all your projects stay; add `--scope user` to remove them";
             report.next.push(step.to_owned());
         }
     }
-    if !input.uninstall && !program.on_path {
+    Ok(plan)
+}
+
+fn describe_install(setup: Setup<'_>, selection: &Selection, report: &mut InitReport) {
+    for &client in &selection.clients {
+        let profile = client.profile();
+        let events: Vec<_> = profile.events.iter().map(|event| event.name).collect();
+        let command = setup.program.hook_command(client, setup.scope);
+        report
+            .hooks
+            .push(format!("`{command}` at {}", events.join(", ")));
+        let approval = profile
+            .approval
+            .map(|step| format!("{}: {step}", profile.title));
+        report.next.extend(approval);
+    }
+    if selection.mcp && (selection.generic || selection.clients.is_empty()) {
+        report.mcp = Some(setup.program.mcp_snippet(setup.scope));
+    }
+    if !setup.program.on_path {
         let step =
             "put `ckpt-issue` on PATH, as RESUME lines use that name; the hooks use its whole path";
         report.next.push(step.to_owned());
     }
-    Ok(edits)
 }

@@ -6,6 +6,7 @@
 mod anchor;
 mod auth;
 mod batches;
+mod caller;
 mod claim;
 mod code;
 mod commit;
@@ -38,6 +39,7 @@ mod traces;
 
 pub use anchor::Anchor;
 pub use auth::TokenReport;
+pub use caller::ToolCaller;
 pub use claim::ClaimReport;
 pub use code::{CodeReport, CodeRoute};
 pub use destination::{Confirm, DestinationFlags};

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use super::Anchor;
+use super::{Anchor, ToolCaller};
 use crate::clients::{self, ClientSettings};
 use crate::config::{Config, salvage};
 use crate::error::{Error, Result};
@@ -23,6 +23,8 @@ pub type StatusLine = Arc<dyn Fn(Option<&str>) + Send + Sync>;
 pub struct Options {
     /// The session to act as, in place of the one that is detected.
     pub session: Option<String>,
+    /// What an MCP client has told of the call, which then decides the session.
+    pub caller: Option<ToolCaller>,
     pub anchor: Anchor,
     /// Whether to make no request.
     pub offline: bool,
@@ -37,6 +39,24 @@ pub struct Options {
 pub struct Outcome<T> {
     pub result: Result<T>,
     pub notices: Vec<Notice>,
+}
+
+impl<T> Outcome<T> {
+    pub fn and_then<U>(self, next: impl FnOnce(T) -> Result<U>) -> Outcome<U> {
+        Outcome {
+            result: self.result.and_then(next),
+            notices: self.notices,
+        }
+    }
+}
+
+impl<T> From<Error> for Outcome<T> {
+    fn from(error: Error) -> Self {
+        Self {
+            result: Err(error),
+            notices: Vec::new(),
+        }
+    }
 }
 
 /// The parts of the outside world that the simulation replaces.

@@ -30,7 +30,7 @@ pub use locate::{Locator, storable_id};
 pub use markdown::Markdown;
 pub use remotes::{RemoteOptions, Remotes};
 pub use site::Site;
-pub use token::{Token, TokenSource, keyring};
+pub use token::{TOKEN_VARIABLES, Token, TokenSource, keyring};
 pub use trackers::{Connect, Trackers};
 
 use crate::error::Result;

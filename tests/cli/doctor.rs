@@ -17,7 +17,7 @@ fn installed() -> Sandbox {
 
 /// Returns the checks of one name as `status: detail → fix`, having checked the exit code.
 #[track_caller]
-fn report(sandbox: &Sandbox, name: &str, code: i32) -> String {
+pub fn report(sandbox: &Sandbox, name: &str, code: i32) -> String {
     let report = sandbox.run(&["--json", "doctor"]).exits(code).json();
     assert_eq!(report["ok"], code == 0);
     let checks = report["checks"].as_array().unwrap().iter();
@@ -36,7 +36,7 @@ fn report(sandbox: &Sandbox, name: &str, code: i32) -> String {
 }
 
 #[track_caller]
-fn assert_has(report: &str, parts: &[&str]) {
+pub fn assert_has(report: &str, parts: &[&str]) {
     let has_all = |line: &str| parts.iter().all(|part| line.contains(part));
     assert!(
         report.lines().any(has_all),
@@ -52,7 +52,7 @@ fn set_command(sandbox: &Sandbox, event: &str, command: &str) {
 
 #[rstest]
 fn every_clients_hook_runs(
-    #[values("claude", "codex", "gemini")] client: &str,
+    #[values("claude", "codex", "gemini", "copilot", "opencode", "cursor")] client: &str,
     #[values("project", "user")] scope: &str,
 ) {
     let sandbox = Sandbox::new();
@@ -64,6 +64,11 @@ fn every_clients_hook_runs(
         &report(&sandbox, client, 0),
         &["ok: ", &format!("hook {client}` runs")],
     );
+    // Several clients share their skills, which must not make the others look installed.
+    let others = ["codex", "copilot", "opencode", "cursor"];
+    for other in others.into_iter().filter(|&other| other != client) {
+        assert_eq!(report(&sandbox, other, 0), "");
+    }
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn a_pipe_that_stays_open_holds_nothing_up(#[case] payload: &str, #[case] notice
 
 #[rstest]
 #[case(&["hook"])]
-#[case(&["hook", "cursor"])]
+#[case(&["hook", "emacs"])]
 #[case(&["--json", "hook", "claude", "--bogus"])]
 #[case(&["-C", "missing", "hook", "claude"])]
 fn a_wrong_command_line_blocks_nothing(#[case] args: &[&str]) {

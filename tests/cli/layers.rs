@@ -12,15 +12,17 @@ use source::{Located, Source};
 
 /// A layer imports only those after it. That alone keeps `model` to `text` and `error`,
 /// and the pure layers from the ones with effects.
-const LAYERS: [&str; 16] = [
-    "cli", "hook", "ops", "engine", "clients", "store", "tracker", "git", "config", "system",
-    "lint", "format", "redact", "model", "text", "error",
+const LAYERS: [&str; 17] = [
+    "cli", "hook", "mcp", "ops", "engine", "clients", "store", "tracker", "git", "config",
+    "system", "lint", "format", "redact", "model", "text", "error",
 ];
-const FRONT_ENDS: [&str; 2] = ["cli", "hook"];
+const FRONT_ENDS: [&str; 3] = ["cli", "hook", "mcp"];
 const BEHIND_OPS: [&str; 4] = ["store", "tracker", "engine", "git"];
 const PURE: [&str; 5] = ["lint", "format", "redact", "model", "text"];
 const EFFECTS: [&str; 4] = ["fs", "process", "net", "env"];
-const CLIENTS: [&str; 3] = ["claude", "codex", "gemini"];
+const CLIENTS: [&str; 6] = ["claude", "codex", "gemini", "copilot", "opencode", "cursor"];
+/// In these layers, a cursor is a position among an issue's comments.
+const WITH_CURSORS: [&str; 4] = ["engine", "store", "tracker", "model"];
 
 /// Returns one line for each violation.
 type Rule = fn(&Source) -> Vec<String>;
@@ -120,7 +122,11 @@ fn a_client_is_named_only_in_its_folder(source: &Source) -> Vec<String> {
     {
         let text = line.item.to_lowercase();
         for client in CLIENTS {
-            if text.contains(client) && !line.file.starts_with(&format!("clients/{client}/")) {
+            let is_other_word = client == "cursor" && WITH_CURSORS.contains(&line.layer());
+            if text.contains(client)
+                && !is_other_word
+                && !line.file.starts_with(&format!("clients/{client}/"))
+            {
                 reports.push(line.report(client));
             }
         }

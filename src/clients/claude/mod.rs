@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::install::{Diagnosis, PermissionRules};
+use super::install::{Diagnosis, HookFormat, McpSettings, PermissionRules, UserMcpFile};
 use super::payload::PayloadFields;
-use super::profile::{HookEvent, Profile, Relocation};
+use super::profile::{AfterCompaction, HookEvent, Profile, Relocation};
+use super::transcript::tools::is_our_tool;
 use super::transcript::{EventSink, json};
 use super::{Client, ClientSettings, HookReply, Moment, Payload, RegisteredHook, StartReason};
 
@@ -19,8 +20,10 @@ const PROFILE: Profile = Profile {
     name: "claude",
     title: "Claude Code",
     folder: ".claude",
-    relocation: Relocation::Folder("CLAUDE_CONFIG_DIR"),
+    user_folder: ".claude",
+    relocation: Some(Relocation::Folder("CLAUDE_CONFIG_DIR")),
     settings: "settings.json",
+    format: HookFormat::Grouped,
     allows_comments: false,
     permissions: Some(PermissionRules {
         list: ["permissions", "allow"],
@@ -40,11 +43,26 @@ const PROFILE: Profile = Profile {
         HookEvent::new("SessionEnd", Moment::End),
     ],
     timeout_unit: Duration::from_secs(1),
-    has_event_after_compaction: true,
+    after_compaction: AfterCompaction::Event,
+    transcript_delay: Duration::ZERO,
+    mcp: McpSettings {
+        project_file: ".mcp.json",
+        // The client rewrites its own file all the time, so it alone should edit that.
+        user_file: UserMcpFile::ByCommand("claude mcp add --scope user ckpt-issue --"),
+        // The server's variable names the session that the client began with, even after a resume.
+        event: Some(HookEvent {
+            matcher: Some("mcp__ckpt-issue__(save|recall)"),
+            ..HookEvent::new("PreToolUse", Moment::BeforeTool)
+        }),
+        call_key: Some("claudecode/toolUseId"),
+        rules: &["mcp__ckpt-issue__save", "mcp__ckpt-issue__recall"],
+        ..McpSettings::USUAL
+    },
     approval: Some(
         "accept its trust dialog for this folder; until then it asks before each unprompted save",
     ),
     session_variables: &["CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID"],
+    has_subagent_ids: false,
     start_variable: Some("CLAUDE_PROJECT_DIR"),
     shell_marker: None,
     launch: &["claude", "--"],
@@ -61,10 +79,16 @@ impl Client for Claude {
 
     fn read_payload(&self, fields: PayloadFields) -> Payload {
         let window = fields.get::<Value>("context_window").unwrap_or_default();
-        Payload {
-            window_tokens: window["context_window_size"].as_u64(),
-            ..Payload::common(&PROFILE, fields)
+        let mut payload = Payload::common(&PROFILE, fields);
+        payload.window_tokens = window["context_window_size"].as_u64();
+        if payload.moment == Moment::BeforeTool {
+            let tool = payload.fields.text("tool_name").unwrap_or_default();
+            payload.call = payload
+                .fields
+                .text("tool_use_id")
+                .filter(|_| is_our_tool(&tool));
         }
+        payload
     }
 
     fn write_reply(&self, reply: &HookReply, payload: &Payload) -> Option<Value> {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::PROFILE;
 use crate::clients::payload::PayloadFields;
+use crate::clients::transcript::tools::is_our_tool;
 use crate::clients::{HookReply, Moment, Payload};
 
 #[derive(Deserialize)]
@@ -23,7 +24,8 @@ pub fn read_payload(fields: PayloadFields) -> Payload {
     payload.last_reply = fields.text("prompt_response");
     if payload.moment == Moment::BeforeTool {
         let input = fields.get::<ShellToolInput>("tool_input");
-        payload.command = input.map(|input| input.command);
+        let tool = fields.text("tool_name").filter(|tool| is_our_tool(tool));
+        payload.command = input.map(|input| input.command).or(tool);
     }
     // `init` does not register this event, but a user may. Only a manual one is sure to
     // be followed by a compaction.

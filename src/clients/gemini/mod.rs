@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::install::{Diagnosis, ExtraFile};
+use super::install::{Diagnosis, ExtraFile, HookFormat, McpSettings, UserMcpFile};
 use super::payload::PayloadFields;
-use super::profile::{HookEvent, Profile, Relocation};
+use super::profile::{AfterCompaction, HookEvent, Profile, Relocation};
 use super::transcript::{EventSink, json};
 use super::{
     Client, ClientSettings, HookReply, InstallScope, Moment, Payload, RegisteredHook, StartReason,
@@ -23,8 +23,10 @@ const PROFILE: Profile = Profile {
     name: "gemini",
     title: "Gemini CLI",
     folder: ".gemini",
-    relocation: Relocation::Home("GEMINI_CLI_HOME"),
+    user_folder: ".gemini",
+    relocation: Some(Relocation::Parent("GEMINI_CLI_HOME")),
     settings: "settings.json",
+    format: HookFormat::Grouped,
     allows_comments: true,
     // Naming one command in `tools.allowed` makes Gemini CLI deny every other, so
     // `extra_files` installs a policy instead.
@@ -46,9 +48,20 @@ const PROFILE: Profile = Profile {
         HookEvent::new("SessionEnd", Moment::End),
     ],
     timeout_unit: Duration::from_millis(1),
-    has_event_after_compaction: false,
+    after_compaction: AfterCompaction::NextEvent,
+    transcript_delay: Duration::ZERO,
+    mcp: McpSettings {
+        project_file: ".gemini/settings.json",
+        user_file: UserMcpFile::InFolder("settings.json"),
+        event: Some(HookEvent {
+            matcher: Some("mcp_ckpt-issue_(save|recall)"),
+            ..HookEvent::new("BeforeTool", Moment::BeforeTool)
+        }),
+        ..McpSettings::USUAL
+    },
     approval: Some("trust this folder when Gemini CLI asks; it runs no project hooks elsewhere"),
     session_variables: &[],
+    has_subagent_ids: false,
     start_variable: None,
     shell_marker: Some("GEMINI_CLI"),
     launch: &["gemini", "--prompt-interactive"],

@@ -5,14 +5,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::plan::{InstallPlan, mentions_us, read};
 use super::probe::probe;
 use super::program::NAME;
 use super::settings::{InstalledHook, SettingsFile};
-use super::{Installer, program, read, seal, skills};
+use super::{GENERIC, HookFormat, Installer, Setup, instructions, plugin, program, seal, skills};
 use crate::clients::{InstallScope, RegisteredHook};
-use crate::error::{Error, Kind};
+use crate::error::{Error, Kind, Result};
 use crate::system::clock::Deadline;
-use crate::text::count;
+use crate::text::{count, unify_line_ends};
 
 /// Events that the first release did not install. Its hooks still save and restore without them.
 const LATER_EVENTS: [&str; 1] = ["PostToolUseFailure"];
@@ -26,90 +27,207 @@ pub enum Diagnosis {
     Broken(Error),
 }
 
+impl Setup<'_> {
+    /// Checks what `init --client generic` installs. Returns nothing if that is not there.
+    pub fn check_generic(self) -> Vec<Diagnosis> {
+        if !instructions::are_installed(&InstallPlan::new(self.scope.base()), self.scope) {
+            return Vec::new();
+        }
+        let file = instructions::FILE;
+        let mut findings = vec![Diagnosis::Good(format!(
+            "{file} asks the agent to save; with no hooks, nothing else does"
+        ))];
+        findings.extend(missing_skills(&self.shared_skills(), GENERIC, self.scope));
+        findings
+    }
+}
+
 impl Installer<'_> {
-    /// Checks the hooks and skills, running commands in the work tree at `root`.
+    /// Checks the hooks, skills and MCP server, running commands in the work tree at `root`.
     /// Returns nothing if we are not installed for this client and scope.
     pub fn check(self, root: &Path, deadline: Deadline) -> Vec<Diagnosis> {
         let path = self.settings_file();
-        let has_skills = skills::SKILLS.iter().any(|(name, _)| {
-            read(&self.skill_file(name))
-                .is_ok_and(|text| text.is_some_and(|text| seal::is_intact(&text)))
-        });
-        let text = match read(&path) {
-            Ok(text) => text.unwrap_or_default(),
-            Err(error) if has_skills => return vec![Diagnosis::Broken(error)],
-            Err(_) => return Vec::new(),
+        let hooks = match self.client.profile().format {
+            HookFormat::Plugin(source) => self.check_plugin(source, &path, root, deadline),
+            HookFormat::Grouped | HookFormat::Flat => self.check_settings(&path, root, deadline),
         };
-        match SettingsFile::parse(&text, &path) {
-            Ok(settings) => {
-                let (ours, others) = self.partition_hooks(&settings);
-                if !has_skills
-                    && ours.is_empty()
-                    && !others.iter().any(|hook| self.is_wrapped(hook))
-                {
-                    return Vec::new();
-                }
-                let mut findings = self.run_each(&ours, &path, root, deadline);
-                findings.extend(self.missing_hooks(&ours, &others, &path));
-                findings.extend(self.obstacles(&settings, &path));
-                findings
+        let mut findings = match hooks {
+            Ok(findings) => findings,
+            Err(error) if self.has_own_skills() || mentions_us(&path) => {
+                return vec![Diagnosis::Broken(error)];
             }
-            Err(error) if has_skills || text.contains(NAME) => vec![Diagnosis::Broken(error)],
             Err(_) => Vec::new(),
+        };
+        if !findings.is_empty() {
+            let name = self.client.profile().name;
+            findings.extend(missing_skills(&self.skills_folder(), name, self.scope));
         }
+        findings.extend(self.check_server(root));
+        findings
     }
 
     /// Lists the hooks that call us, directly or through a command of the user's.
     pub fn registered_hooks(self) -> Vec<RegisteredHook> {
         let file = self.settings_file();
-        let text = read(&file).ok().flatten().unwrap_or_default();
+        let is_in_project = matches!(self.scope, InstallScope::Project(_));
+        let Ok(Some(text)) = read(&file) else {
+            return Vec::new();
+        };
+        if let HookFormat::Plugin(_) = self.client.profile().format {
+            return vec![RegisteredHook {
+                file,
+                is_in_project,
+                ..RegisteredHook::default()
+            }];
+        }
         let Ok(settings) = SettingsFile::parse(&text, &file) else {
             return Vec::new();
         };
-        let (mut hooks, others) = self.partition_hooks(&settings);
-        hooks.extend(others.into_iter().filter(|hook| self.is_wrapped(hook)));
-        let is_in_project = matches!(self.scope, InstallScope::Project(_));
+        let hooks = self.calling_hooks(&settings).into_iter();
         hooks
-            .iter()
             .map(|hook| hook.registered(&file, is_in_project))
             .collect()
     }
 
-    /// Runs each distinct command once.
-    fn run_each(
+    /// Whether our skills are there, and can only have been installed for this client.
+    fn has_own_skills(self) -> bool {
+        let folder = self.skills_folder();
+        let is_ours = |(name, _): &(&str, &str)| {
+            let text = read(&skills::file(&folder, name)).ok().flatten();
+            text.is_some_and(|text| seal::is_intact(&text))
+        };
+        let setup = Setup {
+            scope: self.scope,
+            program: self.program,
+            env: self.env,
+        };
+        let may_be_anothers = || {
+            !self.settings_file().exists() || setup.uses_skills(&folder, &InstallPlan::new(&folder))
+        };
+        let is_shared = self.client.profile().shared_skills.is_some();
+        skills::SKILLS.iter().any(is_ours) && !(is_shared && may_be_anothers())
+    }
+
+    fn check_settings(
         self,
-        ours: &[InstalledHook],
         path: &Path,
         root: &Path,
         deadline: Deadline,
-    ) -> Vec<Diagnosis> {
+    ) -> Result<Vec<Diagnosis>> {
+        let settings = SettingsFile::parse(&read(path)?.unwrap_or_default(), path)?;
+        if self.calling_hooks(&settings).is_empty() && !self.has_own_skills() {
+            return Ok(Vec::new());
+        }
+        let (ours, others) = self.partition_hooks(&settings);
         let mut events = BTreeMap::<_, Vec<_>>::new();
-        for hook in ours {
+        for hook in &ours {
             events
-                .entry(hook.command.as_str())
+                .entry(&hook.command)
                 .or_default()
                 .push(hook.event.as_str());
         }
-        let run = |(command, events): (&str, Vec<&str>)| {
-            let entry = format!("`{command}` ({} in {})", events.join(", "), path.display());
-            if !self.is_safe_to_run(command, root) {
-                return Diagnosis::Doubtful(
-                    self.fault(format!("{entry} was not run, as `init` did not write it")),
-                );
-            }
-            match probe(command, root, deadline) {
-                Ok(version) if version == env!("CARGO_PKG_VERSION") => Diagnosis::Good(format!(
-                    "`{command}` runs, for {} in {}",
-                    count(events.len(), "event"),
-                    path.display()
-                )),
-                Ok(version) => {
-                    Diagnosis::Doubtful(self.fault(format!("{entry} runs version {version}")))
-                }
-                Err(error) => Diagnosis::Broken(self.fault(format!("{entry} fails: {error}"))),
-            }
+        // Each distinct command runs once.
+        let mut findings: Vec<_> = events
+            .iter()
+            .map(|(command, events)| self.run(command, events, path, root, deadline))
+            .collect();
+        findings.extend(self.missing_hooks(&ours, &others, path));
+        findings.extend(self.comments_error(&settings, path).map(Diagnosis::Broken));
+        if self.client.profile().format == HookFormat::Flat && settings.value()["version"] != 1 {
+            let message = format!("{} lacks `\"version\": 1`", path.display());
+            findings.push(Diagnosis::Doubtful(Error::new(
+                Kind::Config,
+                message,
+                "add it",
+            )));
+        }
+        Ok(findings)
+    }
+
+    fn check_plugin(
+        self,
+        source: &str,
+        path: &Path,
+        root: &Path,
+        deadline: Deadline,
+    ) -> Result<Vec<Diagnosis>> {
+        let Some(text) = read(path)? else {
+            return Ok(Vec::new());
         };
-        events.into_iter().map(run).collect()
+        let Some(program) = plugin::program(&text).filter(|_| seal::is_intact(&text)) else {
+            let message = format!("{} was edited, so it was not checked", path.display());
+            let hint = format!(
+                "to get ours back, remove it and {}",
+                run_init(self.client.profile().name, self.scope)
+            );
+            return Ok(vec![Diagnosis::Doubtful(Error::new(
+                Kind::Config,
+                message,
+                hint,
+            ))]);
+        };
+        let command = format!(
+            "{} hook {}",
+            program::quote(&program).unwrap_or_default(),
+            self.client
+        );
+        let events: Vec<_> = self
+            .client
+            .profile()
+            .events
+            .iter()
+            .map(|event| event.name)
+            .collect();
+        let mut findings = vec![self.run(&command, &events, path, root, deadline)];
+        if unify_line_ends(&text) != plugin::render(source, &program) {
+            let message = format!("{} is from another release", path.display());
+            findings.push(Diagnosis::Doubtful(self.fault(message)));
+        }
+        Ok(findings)
+    }
+
+    /// Looks for the server's program without starting it, as the settings may have come with a clone.
+    fn check_server(self, root: &Path) -> Option<Diagnosis> {
+        let (path, program) = self.registered_server()?;
+        let server = format!("the MCP server `{program}` in {}", path.display());
+        let exists =
+            root.join(&program).is_file() || program::find_on_path(&program, self.env).is_some();
+        Some(if exists {
+            Diagnosis::Good(format!("{server} is there"))
+        } else {
+            let fix = run_init(&format!("{} --mcp", self.client), self.scope);
+            Diagnosis::Broken(Error::new(
+                Kind::Config,
+                format!("{server} does not exist"),
+                fix,
+            ))
+        })
+    }
+
+    fn run(
+        self,
+        command: &str,
+        events: &[&str],
+        path: &Path,
+        root: &Path,
+        deadline: Deadline,
+    ) -> Diagnosis {
+        let entry = format!("`{command}` ({} in {})", events.join(", "), path.display());
+        if !self.is_safe_to_run(command, root) {
+            let message = format!("{entry} was not run, as `init` did not write it");
+            return Diagnosis::Doubtful(self.fault(message));
+        }
+        match probe(command, root, deadline) {
+            Ok(version) if version == env!("CARGO_PKG_VERSION") => Diagnosis::Good(format!(
+                "`{command}` runs, for {} in {}",
+                count(events.len(), "event"),
+                path.display()
+            )),
+            Ok(version) => {
+                Diagnosis::Doubtful(self.fault(format!("{entry} runs version {version}")))
+            }
+            Err(error) => Diagnosis::Broken(self.fault(format!("{entry} fails: {error}"))),
+        }
     }
 
     /// Anyone can commit a project's settings, so `doctor` must not run a program from the
@@ -175,27 +293,33 @@ impl Installer<'_> {
         gaps.into_iter().map(report).collect()
     }
 
-    /// Reports comments that make the client ignore the file, and missing skills.
-    fn obstacles(self, settings: &SettingsFile, path: &Path) -> Vec<Diagnosis> {
-        let mut findings = Vec::new();
-        findings.extend(self.comments_error(settings, path).map(Diagnosis::Broken));
-        for (name, _) in skills::SKILLS {
-            if !self.skill_file(name).is_file() {
-                findings.push(Diagnosis::Doubtful(
-                    self.fault(format!("the skill `{name}` is missing")),
-                ));
-            }
-        }
-        findings
-    }
-
     /// Returns an error whose hint is to run `init` again.
     fn fault(self, message: String) -> Error {
-        let scope = match self.scope {
-            InstallScope::Project(_) => "",
-            InstallScope::User(_) => " --scope user",
-        };
-        let hint = format!("run `{NAME} init --client {}{scope}`", self.client);
-        Error::new(Kind::Config, message, hint)
+        Error::new(
+            Kind::Config,
+            message,
+            run_init(self.client.profile().name, self.scope),
+        )
     }
+}
+
+fn missing_skills(folder: &Path, client: &str, scope: InstallScope<'_>) -> Vec<Diagnosis> {
+    let names = skills::SKILLS.iter().map(|(name, _)| name);
+    let report = |name| {
+        let message = format!("the skill `{name}` is missing");
+        Diagnosis::Doubtful(Error::new(Kind::Config, message, run_init(client, scope)))
+    };
+    names
+        .filter(|name| !skills::file(folder, name).is_file())
+        .map(report)
+        .collect()
+}
+
+/// Returns the hint to run `init --client` with these arguments.
+fn run_init(arguments: &str, scope: InstallScope<'_>) -> String {
+    let scope = match scope {
+        InstallScope::Project(_) => "",
+        InstallScope::User(_) => " --scope user",
+    };
+    format!("run `{NAME} init --client {arguments}{scope}`")
 }

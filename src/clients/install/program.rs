@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use crate::clients::{Client, InstallScope};
 use crate::error::{Error, Kind, Result};
 use crate::system::env::Env;
@@ -23,7 +25,7 @@ impl Program {
     pub fn current(env: &Env) -> Result<Self> {
         let own =
             std::env::current_exe().map_err(|cause| Error::io("find", Path::new(NAME), &cause))?;
-        let listed = find_on_path(env).filter(|listed| same_file(listed, &own));
+        let listed = find_on_path(NAME, env).filter(|listed| same_file(listed, &own));
         Self::at(listed.clone().unwrap_or(own), listed.is_some())
     }
 
@@ -45,9 +47,25 @@ impl Program {
 
     /// A project's settings are shared, so they use the bare name where it works. A user's
     /// take the whole path, as a client started from a desktop may have another `PATH`.
+    pub fn for_scope(&self, scope: InstallScope<'_>) -> &str {
+        match scope {
+            InstallScope::Project(_) if self.on_path => NAME,
+            // `at` has checked that it is text.
+            _ => self.path.to_str().unwrap_or(NAME),
+        }
+    }
+
     pub fn hook_command(&self, client: &dyn Client, scope: InstallScope<'_>) -> String {
-        let shared = self.on_path && matches!(scope, InstallScope::Project(_));
-        format!("{} hook {client}", if shared { NAME } else { &self.quoted })
+        let is_bare = self.for_scope(scope) == NAME;
+        format!(
+            "{} hook {client}",
+            if is_bare { NAME } else { &self.quoted }
+        )
+    }
+
+    /// Returns the JSON with which most clients' settings start the MCP server.
+    pub fn mcp_snippet(&self, scope: InstallScope<'_>) -> Value {
+        json!({"mcpServers": {NAME: {"command": self.for_scope(scope), "args": ["mcp"]}}})
     }
 
     /// Returns the program of `command`, if that is our hook for `client` and nothing more.
@@ -84,13 +102,12 @@ pub fn quote(path: &str) -> Option<String> {
     (!path.contains(char::is_control)).then_some(quoted)
 }
 
-/// Returns what the bare name runs. Relative entries of `PATH` do not count, because a
+/// Returns what a bare name runs. Relative entries of `PATH` do not count, because a
 /// client may run the hook from another folder.
-fn find_on_path(env: &Env) -> Option<PathBuf> {
-    let file = format!("{NAME}{}", std::env::consts::EXE_SUFFIX);
+pub fn find_on_path(name: &str, env: &Env) -> Option<PathBuf> {
     std::env::split_paths(env.var_os("PATH")?)
         .filter(|folder| folder.is_absolute())
-        .find_map(|folder| which::which_in_global(&file, Some(folder)).ok()?.next())
+        .find_map(|folder| which::which_in_global(name, Some(folder)).ok()?.next())
 }
 
 pub fn same_file(a: &Path, b: &Path) -> bool {

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
+use serde_json::{Value, json};
 
+use super::HookFormat;
 use crate::clients::RegisteredHook;
 use crate::clients::profile::{HookEvent, Profile};
 use crate::error::{Error, Kind, Result};
@@ -25,14 +27,16 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-const BOM: &str = "\u{feff}";
+pub const BOM: &str = "\u{feff}";
 
 /// A command registered for an event.
 pub struct InstalledHook {
     pub event: String,
     pub command: String,
     entry: CstObject,
+    /// The object that may have a `matcher`. In a flat file, that is the entry itself.
     group: CstObject,
+    is_flat: bool,
 }
 
 pub struct SettingsFile<'a> {
@@ -43,11 +47,19 @@ pub struct SettingsFile<'a> {
 
 impl<'a> SettingsFile<'a> {
     pub fn parse(text: &str, path: &'a Path) -> Result<Self> {
+        Self::parse_with(text, path, false)
+    }
+
+    pub fn parse_with(text: &str, path: &'a Path, allow_trailing_commas: bool) -> Result<Self> {
+        let syntax = ParseOptions {
+            allow_trailing_commas,
+            ..SYNTAX
+        };
         let (bom, text) = text
             .strip_prefix(BOM)
             .map_or(("", text), |text| (BOM, text));
         let text = if text.trim().is_empty() { "{}\n" } else { text };
-        let root = CstRootNode::parse(text, &SYNTAX).map_err(|fault| {
+        let root = CstRootNode::parse(text, &syntax).map_err(|fault| {
             refusal(
                 path,
                 fault.line_display(),
@@ -62,7 +74,8 @@ impl<'a> SettingsFile<'a> {
     }
 
     /// Lists every command hook, whoever owns it.
-    pub fn hooks(&self) -> Vec<InstalledHook> {
+    pub fn hooks(&self, format: HookFormat) -> Vec<InstalledHook> {
+        let is_flat = format == HookFormat::Flat;
         let objects = |array: Option<CstArray>| {
             let elements = array.into_iter().flat_map(|array| array.elements());
             elements.filter_map(|element| element.as_object())
@@ -71,12 +84,18 @@ impl<'a> SettingsFile<'a> {
         let mut hooks = Vec::new();
         for event in events.iter().flat_map(CstObject::properties) {
             for group in objects(event.array_value()) {
-                for entry in objects(group.array_value("hooks")) {
+                let entries = if is_flat {
+                    vec![group.clone()]
+                } else {
+                    objects(group.array_value("hooks")).collect()
+                };
+                for entry in entries {
                     hooks.extend(string(&entry, "command").map(|command| InstalledHook {
                         event: event.decoded_name().unwrap_or_default(),
                         command,
                         entry,
                         group: group.clone(),
+                        is_flat,
                     }));
                 }
             }
@@ -84,7 +103,7 @@ impl<'a> SettingsFile<'a> {
         hooks
     }
 
-    pub fn value(&self) -> serde_json::Value {
+    pub fn value(&self) -> Value {
         self.root.to_serde_value().unwrap_or_default()
     }
 
@@ -92,21 +111,54 @@ impl<'a> SettingsFile<'a> {
         self.root.children().iter().any(has_comment)
     }
 
+    /// Whether it says nothing, but for keys that only describe the file.
+    pub fn is_blank(&self) -> bool {
+        let value = self.value();
+        let mut keys = value
+            .as_object()
+            .into_iter()
+            .flat_map(|object| object.keys());
+        !self.has_comments() && keys.all(|key| key == "version" || key == "$schema")
+    }
+
     pub fn add_hook(&self, profile: &Profile, event: &HookEvent, command: &str) -> Result<()> {
-        let field = |name: &str, value: CstInputValue| (name.to_owned(), value);
-        let entry = CstInputValue::Object(vec![
-            field("type", "command".into()),
-            field("command", command.into()),
-            field("timeout", profile.timeout(event).into()),
-        ]);
-        let matcher = event
-            .matcher
-            .map(|matcher| field("matcher", matcher.into()));
-        let entries = field("hooks", CstInputValue::Array(vec![entry]));
-        let group = matcher.into_iter().chain([entries]).collect();
-        self.list(["hooks", event.name])?
-            .append(CstInputValue::Object(group));
+        let mut entry =
+            json!({"type": "command", "command": command, "timeout": profile.timeout(event)});
+        if profile.format == HookFormat::Flat {
+            ensure_property(&self.root_object()?, "version", 1_u64.into());
+        } else if let Some(matcher) = event.matcher {
+            entry = json!({"matcher": matcher, "hooks": [entry]});
+        } else {
+            entry = json!({"hooks": [entry]});
+        }
+        self.list(["hooks", event.name])?.append(input(&entry));
         Ok(())
+    }
+
+    /// Adds a property that is not there yet, and the object for it.
+    pub fn insert(&self, [outer, inner]: [&str; 2], value: &Value) -> Result<()> {
+        self.object(outer)?.append(inner, input(value));
+        Ok(())
+    }
+
+    /// Removes a property, and its object if that leaves it empty.
+    pub fn remove(&self, keys: [&str; 2]) {
+        if let Some(property) = self.property(keys) {
+            remove_and_prune(property.into());
+        }
+    }
+
+    /// Sets the `command` of the object at `keys`, or the first word of one that is a list.
+    pub fn set_program(&self, keys: [&str; 2], program: &str) {
+        let command = self
+            .property(keys)
+            .and_then(|entry| last(&entry.object_value()?, "command")?.value());
+        let first = command
+            .as_ref()
+            .and_then(|command| command.as_array()?.elements().into_iter().next());
+        if let Some(word) = first.or(command).and_then(|word| word.as_string_lit()) {
+            word.replace_with(program.into());
+        }
     }
 
     /// Adds the strings that the list at `keys` lacks.
@@ -122,10 +174,8 @@ impl<'a> SettingsFile<'a> {
         Ok(())
     }
 
-    pub fn remove_strings(&self, [outer, inner]: [&str; 2], unwanted: impl Fn(&str) -> bool) {
-        let list = self
-            .top(outer)
-            .and_then(|outer| last(&outer.object_value()?, inner)?.array_value());
+    pub fn remove_strings(&self, keys: [&str; 2], unwanted: impl Fn(&str) -> bool) {
+        let list = self.property(keys).and_then(|list| list.array_value());
         for element in list.iter().flat_map(CstArray::elements) {
             if decoded(&element).is_some_and(|string| unwanted(&string)) {
                 remove_and_prune(element);
@@ -137,15 +187,30 @@ impl<'a> SettingsFile<'a> {
         last(&self.root.object_value()?, name)
     }
 
+    fn property(&self, [outer, inner]: [&str; 2]) -> Option<CstObjectProp> {
+        last(&self.top(outer)?.object_value()?, inner)
+    }
+
+    fn root_object(&self) -> Result<CstObject> {
+        let root = self.root.object_value_or_create();
+        root.ok_or_else(|| refusal(self.path, 1, "the settings are not an object"))
+    }
+
+    /// Returns the object at a top-level key, making it if it is missing or null.
+    fn object(&self, key: &str) -> Result<CstObject> {
+        let holder = ensure_property(&self.root_object()?, key, CstInputValue::Object(Vec::new()));
+        holder
+            .object_value()
+            .ok_or_else(|| self.wrong_type(&holder, "an object"))
+    }
+
     /// Returns the list at `outer.inner`, making what is missing or null.
     fn list(&self, [outer, inner]: [&str; 2]) -> Result<CstArray> {
-        let root = self.root.object_value_or_create();
-        let root = root.ok_or_else(|| refusal(self.path, 1, "the settings are not an object"))?;
-        let holder = ensure_property(&root, outer, CstInputValue::Object(Vec::new()));
-        let object = holder
-            .object_value()
-            .ok_or_else(|| self.wrong_type(&holder, "an object"))?;
-        let holder = ensure_property(&object, inner, CstInputValue::Array(Vec::new()));
+        let holder = ensure_property(
+            &self.object(outer)?,
+            inner,
+            CstInputValue::Array(Vec::new()),
+        );
         holder
             .array_value()
             .ok_or_else(|| self.wrong_type(&holder, "a list"))
@@ -199,8 +264,16 @@ impl InstalledHook {
         self.event == event.name && (matcher.is_none() || matcher.as_deref() == event.matcher)
     }
 
+    /// Whether it is registered for `event`, with that event's own matcher.
+    pub fn is_only_for(&self, event: &HookEvent) -> bool {
+        self.event == event.name && string(&self.group, "matcher").as_deref() == event.matcher
+    }
+
     /// Removes it, and its group unless another hook or a comment is in there.
     pub fn remove(self) {
+        if self.is_flat {
+            return remove_and_prune(self.entry.into());
+        }
         self.entry.remove();
         let is_empty = self
             .group
@@ -209,6 +282,22 @@ impl InstalledHook {
         let group = CstNode::from(self.group);
         if is_empty && !has_comment(&group) {
             remove_and_prune(group);
+        }
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(*value),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => {
+            let fields = fields
+                .iter()
+                .map(|(key, value)| (key.clone(), input(value)));
+            CstInputValue::Object(fields.collect())
         }
     }
 }

@@ -1,7 +1,11 @@
 //! The skills that tell the agent how to save and recall.
 
+use std::path::{Path, PathBuf};
+
+use super::plan::InstallPlan;
 use super::program::{NAME, Program};
 use super::seal;
+use crate::error::Result;
 use crate::text::unify_line_ends;
 
 /// Each skill's name and text.
@@ -16,6 +20,23 @@ pub const SKILLS: [(&str, &str); 2] = [
     ),
 ];
 
+pub fn file(folder: &Path, name: &str) -> PathBuf {
+    folder.join(name).join("SKILL.md")
+}
+
+pub fn add(plan: &mut InstallPlan, folder: &Path, program: &Program) -> Result<()> {
+    SKILLS.iter().try_for_each(|(name, template)| {
+        plan.write_whole(&file(folder, name), Some(render(template, program)))
+    })
+}
+
+pub fn remove(plan: &mut InstallPlan, folder: &Path) -> Result<()> {
+    SKILLS
+        .iter()
+        .try_for_each(|(name, _)| plan.write_whole(&file(folder, name), None))
+}
+
+/// Returns a sealed text for the agent, which says how to run us if the bare name does not.
 pub fn render(template: &str, program: &Program) -> String {
     let mut text = unify_line_ends(template).into_owned();
     if !program.on_path {

@@ -36,6 +36,8 @@ pub enum CallEffect {
     Edit(Vec<Excerpt>),
     Plan(Excerpt),
     CreateIssue,
+    Ask(Excerpt),
+    Checkpoint,
 }
 
 impl OpenCalls {
@@ -55,6 +57,8 @@ impl OpenCalls {
             }
             ToolUse::ProposePlan(text) => CallEffect::Plan(Excerpt::new(text)),
             ToolUse::CreateIssue => CallEffect::CreateIssue,
+            ToolUse::Ask(question) => CallEffect::Ask(Excerpt::new(question)),
+            ToolUse::Checkpoint => CallEffect::Checkpoint,
             ToolUse::Poll(process) => {
                 let polled = self
                     .open
@@ -125,8 +129,10 @@ impl OpenCalls {
                 CallEffect::Edit(paths) => {
                     paths.iter_mut().for_each(|path| path.seal_path(cleaner))
                 }
-                CallEffect::Plan(text) => text.seal(super::said::LONG, cleaner),
-                CallEffect::CreateIssue => {}
+                CallEffect::Plan(text) | CallEffect::Ask(text) => {
+                    text.seal(super::said::LONG, cleaner)
+                }
+                CallEffect::CreateIssue | CallEffect::Checkpoint => {}
             }
         }
     }
@@ -146,7 +152,7 @@ impl CallEffect {
             Self::Shell(_, text) | Self::Read(text) => Some(text.clone()),
             Self::Edit(paths) => paths.first().cloned(),
             Self::Plan(_) => Some(Excerpt::from("a plan".to_owned())),
-            Self::CreateIssue => None,
+            Self::CreateIssue | Self::Ask(_) | Self::Checkpoint => None,
         }
     }
 }

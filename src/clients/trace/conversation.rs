@@ -32,6 +32,12 @@ impl Trace {
                 Some(Excerpt::new(asked)),
                 Some(digest(asked)),
             ),
+            Route::AnswerTo(call) => {
+                if let Some(CallEffect::Ask(asked)) = self.calls.effect(call).cloned() {
+                    self.hear(Utterance::new(text, Route::Answer(asked.as_str())));
+                }
+                return;
+            }
             Route::MidTurn => (SayingKind::MidTurn, None, None),
             Route::Goal => (SayingKind::Goal, None, None),
             Route::Plan => (SayingKind::Plan, None, None),

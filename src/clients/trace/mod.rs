@@ -202,6 +202,8 @@ impl Trace {
             }
             CallEffect::Plan(text) => self.hear(Utterance::new(text.as_str(), Route::Plan)),
             CallEffect::CreateIssue => self.add_issues(&output()),
+            CallEffect::Checkpoint => self.own_commands += 1,
+            CallEffect::Ask(_) => {}
         }
     }
 

@@ -38,7 +38,7 @@ impl TodoStatus {
     fn parse(word: &str) -> Option<Self> {
         match word {
             "deleted" | "cancelled" => None,
-            "completed" => Some(Self::Done),
+            "completed" | "done" => Some(Self::Done),
             "in_progress" => Some(Self::Active),
             _ => Some(Self::Open),
         }

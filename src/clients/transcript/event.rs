@@ -96,6 +96,9 @@ pub enum Route<'a> {
     Refusal(&'a str),
     /// The answer to this question of the agent's.
     Answer(&'a str),
+    /// The answer to the [`ToolUse::Ask`] with this id. After any other call, it is only a tool's
+    /// output, and counts for nothing. It comes before that call's result.
+    AnswerTo(&'a str),
     /// A standing goal.
     Goal,
     /// A plan that the user approved.
@@ -131,6 +134,10 @@ pub enum ToolUse<'a> {
     ProposePlan(&'a str),
     /// Opens an issue, whose address is in the output.
     CreateIssue,
+    /// Asks the user this question, for a client whose result does not repeat it.
+    Ask(&'a str),
+    /// Saves or recalls a checkpoint, through our MCP server.
+    Checkpoint,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,12 +1,35 @@
 //! What the clients' tools have in common.
 
 use super::json::Json;
-use super::{CallEnd, EventSink, TranscriptEvent};
+use super::{CallEnd, EventSink, ToolUse, TranscriptEvent};
 
-/// Whether an MCP tool with this name and these arguments opens an issue.
-pub fn creates_issue(name: &str, arguments: Json<'_>) -> bool {
-    name.ends_with("create_issue")
-        || (name.ends_with("issue_write") && arguments.get("method").word() == "create")
+/// Returns what an MCP tool with this name and these arguments does, if the trace cares.
+pub fn mcp_use(name: &str, arguments: Json<'_>) -> Option<ToolUse<'static>> {
+    let creates_issue = name.ends_with("create_issue")
+        || (name.ends_with("issue_write") && arguments.get("method").word() == "create");
+    if creates_issue {
+        Some(ToolUse::CreateIssue)
+    } else {
+        is_our_tool(name).then_some(ToolUse::Checkpoint)
+    }
+}
+
+/// Whether this is a client's name for the `save` or `recall` of our MCP server.
+pub fn is_our_tool(name: &str) -> bool {
+    let server = name.strip_suffix("save").or(name.strip_suffix("recall"));
+    server.is_some_and(|server| {
+        let server = server.trim_end_matches(['_', '-']);
+        server.ends_with("ckpt-issue") || server.ends_with("ckpt_issue")
+    })
+}
+
+/// Gives a call that applies a patch in the `*** Begin Patch` format.
+pub fn give_patch(id: &str, patch: &str, sink: EventSink<'_>) {
+    let paths: Vec<_> = patched_files(patch).collect();
+    sink(TranscriptEvent::Call {
+        id,
+        tool: ToolUse::Edit(&paths),
+    });
 }
 
 /// Returns the files that a patch in the `*** Begin Patch` format changes.

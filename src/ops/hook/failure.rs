@@ -44,7 +44,11 @@ impl HookRun<'_> {
     pub(super) fn report(&mut self) -> Option<String> {
         let is_routine = matches!(
             self.payload.moment,
-            Moment::Step | Moment::BeforeRequest | Moment::BeforeTool | Moment::TurnEnd
+            Moment::Step
+                | Moment::Aside
+                | Moment::BeforeRequest
+                | Moment::BeforeTool
+                | Moment::TurnEnd
         );
         // A notice that comes with every run can wait for a moment that is not routine. One
         // about a file that was set aside or removed will never come again, so it goes first.

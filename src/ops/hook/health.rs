@@ -89,6 +89,10 @@ impl HookRun<'_> {
     fn transcript_fault(&self, steps: u8, turns: u8) -> Option<(&'static str, &'static str)> {
         const TURN_ON: &str = "let it keep its sessions on disk, or save notes often";
         const UPGRADE: &str = "upgrade ckpt-issue, and report it if that does not help";
+        if self.payload.records.is_some() {
+            let cause = "sends events in which no request can be read";
+            return (turns >= ENOUGH_TURNS).then_some((cause, UPGRADE));
+        }
         let trace = &self.state.trace;
         if trace.context().context_tokens > 0 || trace.has_edits() || trace.own_commands() > 0 {
             let cause = "writes a transcript in which no request can be read";

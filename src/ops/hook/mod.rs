@@ -19,7 +19,7 @@ mod state;
 mod steering;
 mod transcript;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 pub use self::state::HookState;
 
@@ -28,13 +28,18 @@ use self::state::RestoreDue;
 use super::Project;
 use super::killed::ClientProcess;
 use crate::clients::trace::Loss;
-use crate::clients::{Client, HookReply, Moment, Payload, StartReason};
+use crate::clients::{AfterCompaction, Client, HookReply, Moment, Payload, StartReason};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::model::SessionId;
 use crate::store::{Activity, LiveSessions, Liveness, Store};
 use crate::system::clock::Deadline;
 use crate::text::digest;
+
+/// Two hooks that answer the same event are never further apart than this.
+const REPEAT: SignedDuration = SignedDuration::from_secs(10);
+/// How many announced calls may be waiting to run.
+const MAX_CALLS: usize = 16;
 
 /// One run of the hook, which holds its session's lock.
 struct HookRun<'a> {
@@ -99,6 +104,9 @@ fn run(
         errors: unread.into_iter().collect(),
         receipt: None,
     };
+    if run.is_handled() {
+        return Ok(HookReply::default());
+    }
     run.config = run.attempt(|_| project.config());
     run.attempt(HookRun::register);
     project.leave_signpost(&run.session);
@@ -148,7 +156,7 @@ impl HookRun<'_> {
         }
         let text = match moment {
             Moment::Start(reason) if is_main => self.start(reason),
-            Moment::Step if is_main && self.is_restore_due() => Ok(self.restore()),
+            Moment::Step if is_main && self.can_restore() => Ok(self.restore_at_step()),
             Moment::Step if is_main => {
                 let wanted = self.attempt(HookRun::fetch_wanted_recall).flatten();
                 let parts = [wanted.or_else(|| self.steer()), self.remind()]
@@ -158,7 +166,7 @@ impl HookRun<'_> {
             }
             Moment::BeforeRequest if self.is_restore_due() => Ok(self.restore_for_one_request()),
             Moment::BeforeCompaction => {
-                if !self.client.profile().has_event_after_compaction {
+                if self.client.profile().after_compaction != AfterCompaction::Event {
                     self.state.restore_due = RestoreDue::All;
                 }
                 self.save(Occasion::Compaction).map(|()| None)
@@ -195,6 +203,18 @@ impl HookRun<'_> {
         }
     }
 
+    /// Whether another of our hooks was sent this very event. If not, it is this one's now.
+    fn is_handled(&mut self) -> bool {
+        let (Some(id), now) = (self.payload.id, self.now) else {
+            return false;
+        };
+        let events = &mut self.state.events;
+        events.retain(|&(_, time)| now.duration_since(time).abs() < REPEAT);
+        let is_known = events.iter().any(|&(known, _)| known == id);
+        events.push((id, now));
+        is_known
+    }
+
     fn register(&mut self) -> Result<()> {
         if matches!(self.payload.moment, Moment::Start(reason) if reason != StartReason::Compacted)
         {
@@ -203,6 +223,11 @@ impl HookRun<'_> {
         if !matches!(self.state.process, ClientProcess::Known(_)) {
             self.state.process.observe();
         }
+        self.state.client = Some(self.client.to_string());
+        let calls = &mut self.state.calls;
+        calls.extend(self.payload.call.as_deref().map(digest));
+        calls.drain(..calls.len().saturating_sub(MAX_CALLS));
+
         let liveness = match self.payload.moment {
             Moment::End if !self.payload.is_subagent => Liveness::Ended,
             _ if is_calling(self.payload) => Liveness::Calling,
@@ -236,7 +261,7 @@ impl HookRun<'_> {
     }
 }
 
-/// Whether the event announces a shell command that runs this tool.
+/// Whether the event announces a command or a tool call that runs this program.
 fn is_calling(payload: &Payload) -> bool {
     let command = payload.command.as_deref().unwrap_or_default();
     payload.moment == Moment::BeforeTool && command.contains("ckpt-issue")

@@ -1,13 +1,11 @@
 //! After a compaction, puts back into the model's context what the client lost.
 
-use jiff::SignedDuration;
-
-use super::HookRun;
 use super::resume::notes;
 use super::save::Occasion;
 use super::state::RestoreDue;
-use crate::clients::StartReason;
+use super::{HookRun, REPEAT};
 use crate::clients::trace::{Kept, digest};
+use crate::clients::{AfterCompaction, StartReason};
 use crate::engine::{Recaller, Services, SessionView};
 use crate::error::Result;
 use crate::format::recall::{
@@ -21,8 +19,6 @@ use crate::text::{count, printable};
 const TOKENS: usize = 1_700;
 /// Room for our own lines within a client's limit.
 const FRAME: usize = 600;
-/// Hooks at two scopes that answer the same event are never further apart than this.
-const REPEAT: SignedDuration = SignedDuration::from_secs(10);
 
 /// The room for what a summary lost. It holds the story already.
 const LOST_TOKENS: usize = 640;
@@ -50,6 +46,27 @@ struct Restore {
 impl HookRun<'_> {
     pub(super) fn is_restore_due(&self) -> bool {
         self.state.restore_due != RestoreDue::Nothing
+    }
+
+    /// Whether the client is still writing the summary of the compaction that it announced.
+    fn is_summarising(&self) -> bool {
+        self.client.profile().after_compaction == AfterCompaction::Background
+            && self.state.trace.summary().is_none()
+    }
+
+    /// Whether a prompt or a tool's result has any of a restore to take along.
+    pub(super) fn can_restore(&self) -> bool {
+        match self.state.restore_due {
+            RestoreDue::Nothing => false,
+            RestoreDue::All => true,
+            RestoreDue::Trace => !self.is_summarising(),
+        }
+    }
+
+    /// Returns all that is due, but for the part that needs a summary which is yet to come.
+    pub(super) fn restore_at_step(&mut self) -> Option<String> {
+        let restore = self.gather(self.is_summarising());
+        self.give(restore)
     }
 
     /// Returns the written notes, and what the summary lost if that can be read already.

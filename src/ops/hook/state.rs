@@ -26,6 +26,12 @@ const MIN_DISTINCTIVE_REQUEST: usize = 40;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HookState {
+    /// The name of the client that sent the last event.
+    pub client: Option<String>,
+    /// The ids of the last events and their times, where several of our hooks may be sent each.
+    pub events: Vec<(u64, Timestamp)>,
+    /// Digests of the ids of the last calls to our MCP server that the client announced.
+    pub calls: Vec<String>,
     #[serde(rename = "trace_2")]
     pub trace: Trace,
     /// The trace as the first release stored it. Loading moves it into `trace`.

@@ -1,5 +1,6 @@
 //! Keeps the trace up to date.
 
+use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -21,6 +22,22 @@ fn reading_time(deadline: Deadline) -> Deadline {
     deadline.within(READING.min(deadline.left() / 2))
 }
 
+fn read_records(client: &dyn Client, payload: &Payload, trace: &mut Trace) {
+    for record in payload.records.iter().flatten() {
+        client.read_record(record.get().as_bytes(), &mut |event| trace.apply(event));
+    }
+}
+
+/// Returns once the file at `path` has grown, or at `deadline`.
+fn await_growth(path: &Path, deadline: Deadline) {
+    const PAUSE: Duration = Duration::from_millis(10);
+    let length = || path.metadata().map(|file| file.len()).ok();
+    let before = length();
+    while !deadline.left().is_zero() && length() == before {
+        std::thread::sleep(PAUSE);
+    }
+}
+
 /// Whether a session has done enough to be given a store in a folder without git.
 ///
 /// Hooks at user scope run wherever the user opens a client, perhaps only to ask a question.
@@ -29,10 +46,15 @@ pub(super) fn needs_a_store(project: &Project, client: &dyn Client, payload: &Pa
         payload.moment,
         Moment::BeforeCompaction | Moment::Unsure | Moment::Start(StartReason::Compacted)
     );
-    if may_lose_context || is_calling(payload) {
+    if may_lose_context || is_calling(payload) || payload.call.is_some() {
         return true;
     }
     let (mut trace, mut progress) = (Trace::default(), TranscriptProgress::default());
+    read_records(client, payload, &mut trace);
+    // With no transcript to go back to, what is not stored now is lost.
+    if !trace.is_empty() && project.env.home() != Some(project.workspace.root()) {
+        return true;
+    }
     if let Some(path) = &payload.transcript {
         // A transcript that cannot be read shows no work.
         let _ = progress.read(
@@ -61,6 +83,12 @@ impl HookRun<'_> {
             .map(|path| self.project.env.path(path));
         let deadline = reading_time(self.deadline);
         if let Some(path) = &path {
+            if self.payload.moment == Moment::TurnEnd {
+                await_growth(
+                    path,
+                    deadline.within(self.client.profile().transcript_delay),
+                );
+            }
             match progress.read(self.client, path, deadline, &mut |event| trace.apply(event)) {
                 // A client may name its transcript before it writes to it.
                 Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
@@ -69,6 +97,7 @@ impl HookRun<'_> {
                 _ => {}
             }
         }
+        read_records(self.client, self.payload, &mut trace);
         if let Some(reply) = self
             .payload
             .last_reply

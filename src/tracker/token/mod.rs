@@ -14,7 +14,7 @@ use http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 
 use self::programs::Helper;
-pub use self::variables::HostRelation;
+pub use self::variables::{ALL as TOKEN_VARIABLES, HostRelation};
 use super::site::Site;
 use crate::error::{Error, Kind, Result};
 use crate::model::Service;

@@ -2,7 +2,7 @@
 
 use crate::clients::transcript::json::Json;
 use crate::clients::transcript::markup::{element, starts_with_any, unwrapped};
-use crate::clients::transcript::tools::{creates_issue, exit_code, give_end, give_todos};
+use crate::clients::transcript::tools::{exit_code, give_end, give_todos, mcp_use};
 use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
 
 const EXIT_CODE: &str = "Exit code ";
@@ -46,8 +46,7 @@ pub fn call(block: Json<'_>, record: Json<'_>, sink: EventSink<'_>) -> Option<()
             text: string("subject").as_deref(),
             status: string("status").as_deref(),
         }),
-        name if creates_issue(name, input) => begin(ToolUse::CreateIssue),
-        _ => {}
+        name => begin(mcp_use(name, input)?),
     }
     Some(())
 }

@@ -7,10 +7,8 @@ use percent_encoding::percent_decode_str;
 use super::script;
 use crate::clients::transcript::json::{self, Json};
 use crate::clients::transcript::markup::starts_with_any;
-use crate::clients::transcript::tools::{creates_issue, exit_code, give_end, give_todos};
-use crate::clients::transcript::{
-    CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance, patched_files,
-};
+use crate::clients::transcript::tools::{exit_code, give_end, give_patch, give_todos, mcp_use};
+use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
 
 /// The line between a result's header and what the tool printed.
 const OUTPUT: &str = "Output:\n";
@@ -24,8 +22,11 @@ const SUCCESSES: &[&str] = &["Success", "Wall time", "{", "[", "http"];
 
 pub fn function_call(payload: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     let (id, name) = (payload.get("call_id").string()?, payload.get("name").word());
+    // An MCP server's tools are in a namespace of their own.
+    let server = Some(payload.get("namespace").word()).filter(|name| name.starts_with("mcp"));
+    let name = server.map_or(Cow::from(name), |server| format!("{server}__{name}").into());
     json::each_object(payload.get("arguments").string()?.as_bytes(), |arguments| {
-        call(&id, name, arguments, sink);
+        call(&id, &name, arguments, sink);
     });
     Some(())
 }
@@ -39,13 +40,12 @@ fn call(id: &str, name: &str, arguments: Json<'_>, sink: EventSink<'_>) -> Optio
         "write_stdin" => begin(ToolUse::Poll(&arguments.get("session_id").id()?)),
         "wait" => begin(ToolUse::Poll(&arguments.get("cell_id").id()?)),
         "read_file" => begin(ToolUse::Read(&arguments.get("file_path").string()?)),
-        "apply_patch" => patch_call(id, &arguments.get("input").string()?, sink),
+        "apply_patch" => give_patch(id, &arguments.get("input").string()?, sink),
         "update_plan" => give_todos(arguments.get("plan"), "step", sink),
         "update_goal" if arguments.get("status").word() == "complete" => {
             sink(TranscriptEvent::GoalCleared);
         }
-        _ if creates_issue(name, arguments) => begin(ToolUse::CreateIssue),
-        _ => {}
+        _ => begin(mcp_use(name, arguments)?),
     }
     Some(())
 }
@@ -54,7 +54,7 @@ fn call(id: &str, name: &str, arguments: Json<'_>, sink: EventSink<'_>) -> Optio
 pub fn custom_call(payload: Json<'_>, has_events: bool, sink: EventSink<'_>) -> Option<()> {
     let (id, input) = (payload.get("call_id").string()?, payload.get("input"));
     match payload.get("name").word() {
-        "apply_patch" => patch_call(&id, &input.string()?, sink),
+        "apply_patch" => give_patch(&id, &input.string()?, sink),
         "exec" => {
             let source = input.string()?;
             script::todos(&source, sink);
@@ -74,7 +74,7 @@ pub fn shell_call(id: &str, arguments: Json<'_>, sink: EventSink<'_>) -> Option<
     let script = match words.as_slice() {
         [] => command.string()?,
         [program, patch] if program == "apply_patch" => {
-            patch_call(id, patch, sink);
+            give_patch(id, patch, sink);
             return Some(());
         }
         [_, flags @ .., flag, script]
@@ -116,14 +116,6 @@ fn local_path(path: Cow<'_, str>) -> Cow<'_, str> {
         .decode_utf8_lossy()
         .into_owned()
         .into()
-}
-
-fn patch_call(id: &str, patch: &str, sink: EventSink<'_>) {
-    let paths: Vec<_> = patched_files(patch).collect();
-    sink(TranscriptEvent::Call {
-        id,
-        tool: ToolUse::Edit(&paths),
-    });
 }
 
 /// Reads the event for a command's end. It gives the call too, which has no record of its

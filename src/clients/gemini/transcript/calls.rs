@@ -2,7 +2,7 @@
 
 use crate::clients::transcript::json::{self, Json};
 use crate::clients::transcript::markup::{starts_with_any, unwrapped};
-use crate::clients::transcript::tools::{creates_issue, exit_code, give_end, give_todos};
+use crate::clients::transcript::tools::{exit_code, give_end, give_todos, mcp_use};
 use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
 
 /// How the lines start that the client adds after a command's output.
@@ -53,8 +53,7 @@ pub fn read(call: Json<'_>, sink: EventSink<'_>) -> Option<()> {
             return Some(());
         }
         "exit_plan_mode" => return plan_result(id, &output(), sink),
-        _ if creates_issue(name, arguments) => begin(ToolUse::CreateIssue),
-        _ => return None,
+        _ => begin(mcp_use(name, arguments)?),
     }
     sink(TranscriptEvent::Result {
         id,
