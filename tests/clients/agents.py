@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import json
 import os
 import signal
 import subprocess
+import tempfile
 import threading
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dialects import Anthropic, Google, OpenAi
+from dialects import Anthropic, ChatCompletions, Google, OpenAi
 from model import Call, Dialect, Hang, Json, Model, Step
 from project import Project, tool
 
 PATIENCE = 180
 MADE_UP_KEY = "scripted"
+SHARED_CACHE = tempfile.TemporaryDirectory(prefix="ckpt-cache-")
+"""Copilot CLI unpacks over 200 MB at its first start."""
+atexit.register(SHARED_CACHE.cleanup)
 
 
 class Agent(ABC):
@@ -26,10 +31,13 @@ class Agent(ABC):
     dialect: Dialect
     full_context: int
     """A context size at which the client compacts by itself."""
+    compacts_in_background = False
+    mcp_prefix: str
+    """What stands before the name of one of our MCP server's tools."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.model = Model(self.dialect)
+        self.model = Model(self.dialect, compacts_in_background=self.compacts_in_background)
         self.env = self.configure()
 
     @abstractmethod
@@ -54,6 +62,9 @@ class Agent(ABC):
     def save(self, notes: str) -> Call:
         """Saves as the skill says to, with the notes on standard input."""
         return self.shell(f"ckpt-issue save --from - <<'NOTES'\n{notes}\nNOTES")
+
+    def mcp(self, name: str, **arguments: object) -> Call:
+        return Call(self.mcp_prefix + name, arguments)
 
     def compaction(self, then: str = "true") -> list[Call]:
         """A step that fills the context, and `then`, the first command after the compaction."""
@@ -114,6 +125,7 @@ class Claude(Agent):
     dialect = Anthropic()
     full_context = 990_000
     allowed_tools = "Bash,Write,Agent"
+    mcp_prefix = "mcp__ckpt-issue__"
 
     def configure(self) -> dict[str, str]:
         return {
@@ -211,6 +223,9 @@ class Codex(Agent):
         options = ["--dangerously-bypass-hook-trust", "--sandbox", "workspace-write"]
         return ["exec", *options, *["resume", "--last"] * resume, prompt]
 
+    def mcp(self, name: str, **arguments: object) -> Call:
+        return Call(name, arguments, namespace="mcp__ckpt_issue")
+
     def shell(self, command: str) -> Call:
         return Call("exec_command", {"cmd": command})
 
@@ -233,6 +248,7 @@ class Gemini(Agent):
     name = "gemini"
     dialect = Google()
     full_context = 400_000
+    mcp_prefix = "mcp_ckpt-issue_"
 
     def configure(self) -> dict[str, str]:
         settings = {
@@ -273,3 +289,90 @@ class Gemini(Agent):
                 {"todos": [{"description": item, "status": "pending"} for item in items]},
             )
         ]
+
+
+class Copilot(Agent):
+    name = "copilot"
+    dialect = ChatCompletions("summary of the conversation")
+    full_context = 170_000
+    compacts_in_background = True
+    mcp_prefix = "ckpt-issue-"
+
+    def configure(self) -> dict[str, str]:
+        return {
+            "XDG_CACHE_HOME": SHARED_CACHE.name,
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": MADE_UP_KEY,
+            "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "200000",
+            # Stands in for the user's trust in the folder, too.
+            "COPILOT_ALLOW_ALL": "true",
+        }
+
+    def arguments(self, prompt: str, resume: bool) -> list[str]:
+        return [*["--continue"] * resume, "-p", prompt]
+
+    def compaction(self, then: str = "true") -> list[Call]:
+        fill, after = super().compaction(then)
+        # The summary is written during this command.
+        return [fill, self.shell("sleep 1"), after]
+
+    def shell(self, command: str) -> Call:
+        return Call("bash", {"command": command, "description": "-"})
+
+    def write(self, path: str) -> Call:
+        (self.project.repo / path).parent.mkdir(exist_ok=True)
+        return Call("create", {"path": str(self.project.repo / path), "file_text": "pass\n"})
+
+    def todos(self, items: list[str]) -> list[Call]:
+        rows = ", ".join(f"('todo-{n}', '{item}')" for n, item in enumerate(items))
+        query = f"INSERT INTO todos (id, title) VALUES {rows}"
+        return [Call("sql", {"description": "-", "query": query})]
+
+
+class CopilotOnClaudesHooks(Copilot):
+    def install(self, *flags: str) -> None:
+        self.project.ckpt("init", "--client", "claude", *flags)
+
+
+class CopilotOnBothHooks(Copilot):
+    def install(self, *flags: str) -> None:
+        self.project.ckpt("init", "--client", "claude,copilot", *flags)
+
+
+class OpenCode(Agent):
+    name = "opencode"
+    dialect = ChatCompletions("<template>")
+    full_context = 199_000
+    mcp_prefix = "ckpt-issue_"
+
+    def configure(self) -> dict[str, str]:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": MADE_UP_KEY},
+            "models": {"scripted": {"limit": {"context": 200_000, "output": 8_000}}},
+        }
+        config = {"model": "scripted/scripted", "provider": {"scripted": provider}}
+        return {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            # Or it waits 75 seconds for its package of plugin types.
+            "npm_config_offline": "true",
+        }
+
+    def arguments(self, prompt: str, resume: bool) -> list[str]:
+        return ["run", *["--continue"] * resume, prompt]
+
+    def shell(self, command: str) -> Call:
+        return Call("bash", {"command": command})
+
+    def write(self, path: str) -> Call:
+        return Call("write", {"filePath": str(self.project.repo / path), "content": "pass\n"})
+
+    def todos(self, items: list[str]) -> list[Call]:
+        todos = [{"content": item, "status": "pending", "priority": "high"} for item in items]
+        return [Call("todowrite", {"todos": todos})]
+
+
+EVERY_CLIENT = (Claude, Codex, Gemini, Copilot, OpenCode)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 import unittest
+from collections.abc import Callable
 from typing import TypeVar
 
 from agents import Agent
@@ -36,3 +37,21 @@ class Case(unittest.TestCase):
     def assert_holds(self, text: str, facts: list[str]) -> None:
         missing = [fact for fact in facts if fact not in text]
         self.assertEqual(missing, [], "\n".join(injections(text)) or text[-3000:])
+
+
+def in_each(
+    *kinds: type[Agent], flags: tuple[str, ...] = ()
+) -> Callable[[Callable[[Case, Agent], None]], Callable[[Case], None]]:
+    """Runs a test once in each of these clients, after an `init` with `flags`."""
+
+    def decorate(test: Callable[[Case, Agent], None]) -> Callable[[Case], None]:
+        def run(case: Case) -> None:
+            for kind in kinds:
+                with case.subTest(kind.__name__):
+                    agent = case.start(kind)
+                    agent.install(*flags)
+                    test(case, agent)
+
+        return run
+
+    return decorate

@@ -1,4 +1,4 @@
-"""The three vendors' wire formats, as far as their clients need them."""
+"""The vendors' wire formats, as far as their clients need them."""
 
 from __future__ import annotations
 
@@ -102,6 +102,8 @@ class OpenAi:
             }
         if isinstance(step, Call):
             item["call_id"] = f"call_{serial}"
+            if step.namespace:
+                item["namespace"] = step.namespace
         usage = {
             "input_tokens": step.tokens,
             "output_tokens": 10,
@@ -143,3 +145,43 @@ class Google:
         if self.wants_summary(path, request):
             return _json(reply)
         return Response("text/event-stream", f"data: {json.dumps(reply)}\n\n")
+
+
+class ChatCompletions:
+    """`POST /v1/chat/completions`."""
+
+    def __init__(self, summary_prompt: str) -> None:
+        """`summary_prompt` is a phrase of the client's request for a summary."""
+        self._summary_prompt = summary_prompt
+
+    def aside(self, path: str, request: Json) -> Response | None:
+        if not request.get("tools") and not self.wants_summary(path, request):
+            return self.answer(path, request, Say("Untitled"), 0)
+        return None
+
+    def wants_summary(self, path: str, request: Json) -> bool:
+        return any(self._summary_prompt in text for text in strings(request["messages"][-1]))
+
+    def answer(self, path: str, request: Json, step: Say | Call, serial: int) -> Response:
+        message: Json = {"role": "assistant"}
+        if isinstance(step, Say):
+            message["content"] = step.text
+        else:
+            function = {"name": step.tool, "arguments": json.dumps(step.arguments)}
+            call = {"index": 0, "id": f"call_{serial}", "type": "function", "function": function}
+            message["tool_calls"] = [call]
+        end = {"index": 0, "finish_reason": "stop" if isinstance(step, Say) else "tool_calls"}
+        usage = {
+            "prompt_tokens": step.tokens,
+            "completion_tokens": 10,
+            "total_tokens": step.tokens + 10,
+        }
+        head = {"id": f"chat_{serial}", "created": 1, "model": request["model"]}
+        if not request.get("stream"):
+            return _json(head | {"choices": [end | {"message": message}], "usage": usage})
+        chunks = [
+            head | {"choices": [{"index": 0, "delta": message}]},
+            head | {"choices": [end | {"delta": {}}], "usage": usage},
+        ]
+        frames = [*map(json.dumps, chunks), "[DONE]"]
+        return Response("text/event-stream", "".join(f"data: {frame}\n\n" for frame in frames))

@@ -35,6 +35,7 @@ class Call:
     tool: str
     arguments: Json | str
     tokens: int = 1_000
+    namespace: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def strings(value: Any) -> Iterator[str]:
 
 
 class Model:
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, *, compacts_in_background: bool = False) -> None:
         self.script: deque[Step] = deque()
         self.summary = EMPTY_SUMMARY
         self.requests: list[Json] = []
@@ -94,6 +95,8 @@ class Model:
         """For each compaction, the index in `requests` of the first request after it."""
         self.hanging = threading.Event()
         self._dialect = dialect
+        self._compacts_in_background = compacts_in_background
+        self._has_summarised = False
         self._closed = threading.Event()
         self._serial = 0
         self._lock = threading.Lock()
@@ -132,10 +135,11 @@ class Model:
 
     def _next_step(self, path: str, request: Json) -> Say | Call | Hang:
         if self._dialect.wants_summary(path, request):
-            # One compaction may ask twice: for a summary, then for a check of it.
-            if self.compactions[-1:] != [len(self.requests)]:
-                self.compactions.append(len(self.requests))
+            self._has_summarised = True
             return Say(self.summary)
+        if self._has_summarised and self._uses_summary(request):
+            self._has_summarised = False
+            self.compactions.append(len(self.requests))
         self.requests.append(request)
         while self.script:
             step = self.script.popleft()
@@ -143,6 +147,12 @@ class Model:
                 return step
             step.action()
         return Say("The script has ended.")
+
+    def _uses_summary(self, request: Json) -> bool:
+        """A client that works on while it compacts sends the whole conversation a little longer."""
+        if not self._compacts_in_background:
+            return True
+        return len(request["messages"]) < len(self.requests[-1]["messages"])
 
 
 def _handler(model: Model) -> type[BaseHTTPRequestHandler]:

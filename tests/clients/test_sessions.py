@@ -3,28 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
-from agents import Agent, Claude, Codex, Gemini
-from case import Case, injections, restores
+from agents import EVERY_CLIENT, Agent, CopilotOnBothHooks, CopilotOnClaudesHooks
+from case import Case, in_each, injections, restores
 from facts import CONSTRAINTS, UNWRITTEN, first_turn
 from model import Say
 
 
-def in_every_client(test: Callable[[Case, Agent], None]) -> Callable[[Case], None]:
-    def run(case: Case) -> None:
-        for kind in (Claude, Codex, Gemini):
-            with case.subTest(kind.name):
-                agent = case.start(kind)
-                agent.install()
-                test(case, agent)
-
-    return run
-
-
 class Sessions(Case):
-    @in_every_client
+    @in_each(*EVERY_CLIENT, CopilotOnClaudesHooks, CopilotOnBothHooks)
     def test_a_new_session_gets_the_work_of_a_killed_one(self, agent: Agent) -> None:
         first_turn(agent, with_notes=False)
         with agent.mid_turn("Carry on with the refunds", resume=True):
@@ -40,7 +28,7 @@ class Sessions(Case):
         finished = [fact for fact in UNWRITTEN if fact not in CONSTRAINTS]
         self.assert_holds(agent.model.seen(), finished)
 
-    @in_every_client
+    @in_each(*EVERY_CLIENT)
     def test_two_agents_in_one_work_tree_keep_their_own_notes(self, agent: Agent) -> None:
         other = self.start(type(agent), agent.project)
         with other.mid_turn(
@@ -58,7 +46,7 @@ class Sessions(Case):
         listed = agent.project.ckpt("list")
         self.assert_holds(listed, ["Rebuild the index", "Round the invoice totals"])
 
-    @in_every_client
+    @in_each(*EVERY_CLIENT)
     def test_a_grown_context_gets_one_reminder_and_a_resume_repeats_nothing(
         self, agent: Agent
     ) -> None:
@@ -77,7 +65,7 @@ class Sessions(Case):
         agent.turn("Go on", Say("Done."), resume=True)
         self.assertEqual(injections(agent.model.seen()), [reminder])
 
-    @in_every_client
+    @in_each(*EVERY_CLIENT)
     def test_hooks_at_both_scopes_restore_once(self, agent: Agent) -> None:
         agent.install("--scope", "user")
         # A client may run two identical commands once, which would hide the second.

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from agents import Agent, Claude, Codex, Gemini
+from agents import (
+    Agent,
+    Claude,
+    Codex,
+    Copilot,
+    CopilotOnBothHooks,
+    CopilotOnClaudesHooks,
+    Gemini,
+    OpenCode,
+)
 from case import Case, injections
 from github import GitHub
 from model import Meanwhile, Say
@@ -62,3 +71,15 @@ class Steering(Case):
 
     def test_gemini(self) -> None:
         self.steer(Gemini)
+
+    def test_copilot(self) -> None:
+        self.steer(Copilot)
+
+    def test_copilot_on_claudes_hooks(self) -> None:
+        self.steer(CopilotOnClaudesHooks)
+
+    def test_copilot_on_both_hooks(self) -> None:
+        self.steer(CopilotOnBothHooks)
+
+    def test_opencode(self) -> None:
+        self.steer(OpenCode)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from agents import Agent, Claude, Codex, Gemini
+from agents import Agent, Claude, Codex, Copilot, CopilotOnBothHooks, Gemini, OpenCode
 from case import Case, injections, restores
 from facts import (
     COMMAND,
@@ -85,3 +85,16 @@ class PartialSummary(Case):
         self.at_work(gemini)
         gemini.turn(PROMPT, *gemini.compaction(), Say(REPLY), resume=True)
         self.assert_restores_all_but(gemini, IN_SUMMARY + CONSTRAINTS, UNWRITTEN)
+
+    def test_copilot_and_opencode_do_not_repeat_their_summaries(self) -> None:
+        for kind in (Copilot, CopilotOnBothHooks, OpenCode):
+            with self.subTest(kind.__name__):
+                agent = self.start(kind)
+                self.at_work(agent)
+                shown = agent.turn(PROMPT, *agent.compaction(), Say(REPLY), resume=True)
+                self.assert_restores_all_but(agent, IN_SUMMARY, UNWRITTEN)
+                # OpenCode has notices only in its interactive mode.
+                if isinstance(agent, Copilot):
+                    self.assertEqual(shown.count("ckpt-issue: the summary lost"), 1, shown)
+                restored = "\n".join(restores(agent.model.seen()))
+                self.assertEqual(restored.count(WRITTEN[1]), 1, restored)

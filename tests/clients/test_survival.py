@@ -7,13 +7,24 @@ from __future__ import annotations
 
 import subprocess
 
-from agents import Agent, Claude, Codex, Gemini
+from agents import (
+    Agent,
+    Claude,
+    Codex,
+    Copilot,
+    CopilotOnBothHooks,
+    CopilotOnClaudesHooks,
+    Gemini,
+    OpenCode,
+)
 from case import Case, injections, restores
 from facts import CONSTRAINTS, GOAL, REPLY, UNWRITTEN, WRITTEN, first_turn, found
 from model import Aftermath, Say
 from project import tool
 
 COMPACTIONS = 5
+WITHOUT_HOOKS: dict[str, list[Aftermath]] = {}
+"""By client, as it is the same whichever hooks are left out."""
 COUNT_TOKENS = """
 const text = require("fs").readFileSync(0, "utf8");
 console.log(String(require("js-tiktoken").getEncoding("o200k_base").encode(text).length));
@@ -42,13 +53,15 @@ class Survival(Case):
 
     def measure(self, kind: type[Agent], kept: list[list[str]]) -> None:
         """`kept` has, for each compaction, the facts that the client shows it has kept."""
-        bare = self.requests_after_compactions(kind, with_hooks=False)
+        if kind.name not in WITHOUT_HOOKS:
+            WITHOUT_HOOKS[kind.name] = self.requests_after_compactions(kind, with_hooks=False)
+        bare = WITHOUT_HOOKS[kind.name]
         hooked = self.requests_after_compactions(kind, with_hooks=True)
         for count, (before, after, known) in enumerate(zip(bare, hooked, kept, strict=True), 1):
             cost = tokens("\n".join(injections(after.after_a_tool)))
             if count in (1, COMPACTIONS):
                 scores = map(score, (before.after_a_tool, after.at_once, after.after_a_tool))
-                print(f"\n| {kind.name} | {count} | {' | '.join(scores)} | {cost} |")
+                print(f"\n| {kind.__name__} | {count} | {' | '.join(scores)} | {cost} |")
             with self.subTest(compaction=count):
                 self.assert_holds("\n".join(restores(after.at_once)), WRITTEN)
                 self.assert_holds(after.after_a_tool, WRITTEN + UNWRITTEN)
@@ -71,3 +84,15 @@ class Survival(Case):
 
     def test_gemini(self) -> None:
         self.measure(Gemini, kept=[CONSTRAINTS, *[[]] * (COMPACTIONS - 1)])
+
+    def test_copilot(self) -> None:
+        self.measure(Copilot, kept=[[]] * COMPACTIONS)
+
+    def test_copilot_on_claudes_hooks(self) -> None:
+        self.measure(CopilotOnClaudesHooks, kept=[[]] * COMPACTIONS)
+
+    def test_copilot_on_both_hooks(self) -> None:
+        self.measure(CopilotOnBothHooks, kept=[[]] * COMPACTIONS)
+
+    def test_opencode(self) -> None:
+        self.measure(OpenCode, kept=[[]] * COMPACTIONS)
