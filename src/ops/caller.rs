@@ -48,6 +48,7 @@ impl Project {
         if let Some(session) = caller.stated_session() {
             return Ok(session);
         }
+        self.end_killed_sessions(None);
         let (client, now) = (caller.client, self.effects.clock.now());
         let sessions = LiveSessions::load(&self.store, self.workspace.root())?;
         let mut seen = self.seen_by_hooks(client, &sessions);
@@ -61,7 +62,7 @@ impl Project {
         let live: Vec<_> = seen.into_iter().map(|(session, _)| session).collect();
         let in_variables = self.id_from(client);
         if live.is_empty() {
-            return in_variables.map_or_else(|| self.folder_session(), Ok);
+            return in_variables.map_or_else(|| self.require_folder_session(), Ok);
         }
         let announced = sessions.caller(client.profile().shell_marker.is_some(), now);
         let only = (live.len() == 1).then(|| live[0].clone());
@@ -121,6 +122,7 @@ impl Project {
         {
             return None;
         }
+        self.end_killed_sessions(None);
         let sessions = LiveSessions::load(&self.store, self.workspace.root()).ok()?;
         let mut seen = self.seen_by_hooks(client, &sessions);
         seen.retain(|(session, _)| sessions.is_live(session.as_str(), self.effects.clock.now()));

@@ -77,7 +77,11 @@ impl Project {
     }
 
     /// Returns the session of a command that is given no id, and finds no live one.
-    pub(super) fn folder_session(&self) -> Result<SessionId> {
+    pub(super) fn folder_session(&self) -> Option<SessionId> {
+        self.require_folder_session().ok()
+    }
+
+    pub(super) fn require_folder_session(&self) -> Result<SessionId> {
         identify(
             |_| None,
             || None,

@@ -207,7 +207,7 @@ fn each_argument_does_what_its_flag_does() {
         .call("search", json!({"words": "the decision"}))
         .json();
     assert_eq!(hits, repo.json(&["search", "the decision"]));
-    assert_eq!(hits.as_array().unwrap().len(), 2);
+    assert_eq!(hits[0]["text"], "The decision: note");
 }
 
 #[test]

@@ -25,6 +25,7 @@ class Inspector(Case):
             "save": ({"next": [NOTE]}, '"delivery":"local"'),
             "recall": ({}, NOTE),
             "list": ({}, NOTE),
+            "search": ({"words": "invoice"}, NOTE),
         }
         for era in ("modern", "legacy"):
             with self.subTest(era):

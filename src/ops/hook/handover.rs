@@ -34,7 +34,7 @@ impl HookRun<'_> {
         let is_launched = resumed.session == self.session;
         let held = store.session(&resumed.session)?.state.held().cloned();
         let Some(at) = held.filter(|_| {
-            is_launched || self.project.folder_session().ok().as_ref() == Some(&resumed.session)
+            is_launched || self.project.folder_session().as_ref() == Some(&resumed.session)
         }) else {
             return Ok(None);
         };

@@ -119,7 +119,6 @@ impl HookRun<'_> {
         let Some(folder) = self
             .project
             .folder_session()
-            .ok()
             .filter(|id| *id != self.session)
         else {
             return Ok(None);
