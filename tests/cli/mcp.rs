@@ -138,7 +138,12 @@ fn the_tools_are_as_released() {
         .iter()
         .map(describe)
         .collect();
-    insta::assert_snapshot!(tools, @"");
+    insta::assert_snapshot!(tools, @r#"
+    save(next:array done:array rule:array context:array decision:array failed:array blocked:array question:array file:array read:array drop:array clear:array created:array current:string phase:string title:string summary:string issue:string new:boolean session:string)
+    recall(issue:string checkpoint:string budget:integer full:boolean session:string)
+    list(blocked:boolean mine:boolean closed:boolean session:string)
+    search(words:string session:string)
+    "#);
 }
 
 #[test]
