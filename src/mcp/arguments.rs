@@ -34,7 +34,9 @@ pub fn schema(parameters: &[Parameter]) -> Map<String, Value> {
             property["description"] = about.into();
         }
         properties.insert(name.to_owned(), property);
-        required.extend((kind == ParameterType::RequiredText).then_some(name));
+        if kind == ParameterType::RequiredText {
+            required.push(name);
+        }
     }
     let mut schema = Map::from_iter([
         ("type".to_owned(), "object".into()),

@@ -4,7 +4,13 @@
 //! does, so a change of settings or of session needs no restart.
 
 mod arguments;
+mod input;
 mod tools;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::thread;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -12,7 +18,8 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use tokio::sync::Mutex;
+use serde_json::{Map, Value};
+use tokio::sync::oneshot;
 
 use self::tools::{TOOLS, ToolSpec};
 use crate::error::{Error, Kind, Result};
@@ -20,25 +27,55 @@ use crate::ops::{Options, Outcome, ToolCaller};
 use crate::system::env::Env;
 
 struct McpServer {
-    env: Env,
-    options: Options,
-    /// Calls run one at a time, so a recall sees the save that was sent before it.
-    turn: Mutex<()>,
+    calls: mpsc::Sender<QueuedCall>,
+}
+
+struct QueuedCall {
+    tool: &'static ToolSpec,
+    arguments: Map<String, Value>,
+    caller: ToolCaller,
+    answer: oneshot::Sender<Outcome<String>>,
 }
 
 /// Answers a client on stdin and stdout, until it closes stdin.
 pub fn serve(env: Env, options: Options) -> Result<()> {
-    let server = McpServer {
-        env,
-        options,
-        turn: Mutex::new(()),
+    let (calls, queue) = mpsc::channel();
+    let has_left = &AtomicBool::new(false);
+    // Calls run one at a time, so a recall sees the save that was sent before it. The scope waits
+    // for the last of them, so no save is lost to a client that exits.
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            queue
+                .iter()
+                .for_each(|call| run(call, &env, &options, has_left))
+        });
+        let served = talk_to_client(McpServer { calls });
+        has_left.store(true, Ordering::Relaxed);
+        served
+    })
+}
+
+fn run(call: QueuedCall, env: &Env, options: &Options, has_left: &AtomicBool) {
+    let options = Options {
+        caller: Some(call.caller),
+        // Nobody waits for an answer, and the client may be about to kill us. The outbox is quick.
+        offline: options.offline || has_left.load(Ordering::Relaxed),
+        ..options.clone()
     };
-    // Dropping the runtime waits for a call that is under way, so its save is finished.
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        call.tool.call(env.clone(), options, call.arguments)
+    }));
+    let bug = |_| Error::new(Kind::Failure, "the tool hit a bug", "please report it").into();
+    // The client may have gone.
+    let _ = call.answer.send(outcome.unwrap_or_else(bug));
+}
+
+fn talk_to_client(server: McpServer) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build();
     runtime.map_err(failure)?.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve((input::stdin(), tokio::io::stdout())).await {
             Ok(service) => service.waiting().await.map(drop).map_err(failure),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             // That error would quote the message.
@@ -86,18 +123,17 @@ impl ServerHandler for McpServer {
             return Err(ErrorData::invalid_params(message, None));
         };
         let meta = serde_json::to_value(&context.meta).unwrap_or_default();
-        let options = Options {
-            caller: context
-                .client_info()
-                .and_then(|client| ToolCaller::new(&client.name, meta)),
-            ..self.options.clone()
+        let name = context.client_info().map(|client| client.name.clone());
+        let (answer, answered) = oneshot::channel();
+        let call = QueuedCall {
+            tool,
+            arguments: request.arguments.unwrap_or_default(),
+            caller: ToolCaller::new(&name.unwrap_or_default(), meta),
+            answer,
         };
-        let (env, arguments) = (self.env.clone(), request.arguments.unwrap_or_default());
-        let _turn = self.turn.lock().await;
-        let outcome = tokio::task::spawn_blocking(move || tool.call(env, options, arguments)).await;
-        let outcome = outcome.unwrap_or_else(|_| {
-            Error::new(Kind::Failure, "the tool hit a bug", "please report it").into()
-        });
+        let stopped = || ErrorData::internal_error("the server is stopping", None);
+        self.calls.send(call).map_err(|_| stopped())?;
+        let outcome = answered.await.map_err(|_| stopped())?;
         Ok(tool_result(outcome).into())
     }
 }

@@ -43,7 +43,11 @@ pub static TOOLS: &[ToolSpec] = &[
             Parameter("file", List, "path: change"),
             Parameter("read", List, "Paths to read first"),
             Parameter("drop", List, "Words from each note that is no longer true"),
-            Parameter("clear", List, "Lists to empty"),
+            Parameter(
+                "clear",
+                List,
+                "Lists to empty, such as blocked; an empty array keeps one",
+            ),
             Parameter("created", List, "Issues you opened"),
             Parameter("current", Text, "The step in hand"),
             Parameter("phase", Text, ""),

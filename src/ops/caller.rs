@@ -11,64 +11,68 @@ use super::hook::HookState;
 use super::identity::named_session;
 use crate::clients::{self, Client};
 use crate::error::{Error, Kind, Result};
-use crate::model::{IssueRef, Place, SessionId};
+use crate::model::SessionId;
 use crate::store::LiveSessions;
 use crate::text::digest;
 
-/// A call from an MCP client that we have hooks for.
+/// A call from an MCP client.
 #[derive(Debug, Clone)]
 pub struct ToolCaller {
-    client: &'static dyn Client,
+    /// `None` for a client that we have no hooks for.
+    pub(super) client: Option<&'static dyn Client>,
     /// The call's `_meta`.
     meta: Value,
 }
 
 impl ToolCaller {
-    /// Returns `None` unless `name`, which the client gives itself, is that of one which we know.
-    pub fn new(name: &str, meta: Value) -> Option<Self> {
+    /// `name` is the one that the client gives itself.
+    pub fn new(name: &str, meta: Value) -> Self {
         let name = name.to_lowercase();
-        let client = name
-            .split(|c: char| !c.is_alphanumeric())
-            .find_map(clients::find)?;
-        Some(Self { client, meta })
-    }
-
-    fn stated_session(&self) -> Option<SessionId> {
-        let mut pointers = self.client.profile().mcp.session_pointers.iter();
-        pointers.find_map(|pointer| SessionId::parse(self.meta.pointer(pointer)?.as_str()?))
-    }
-
-    fn call(&self) -> Option<&str> {
-        self.meta.get(self.client.profile().mcp.call_key?)?.as_str()
+        let is_named = |client: &&dyn Client| match client.profile().mcp.client_name {
+            Some(exact) => name == exact,
+            None => name
+                .split(|c: char| !c.is_alphanumeric())
+                .any(|word| word == client.profile().name),
+        };
+        Self {
+            client: clients::ALL.iter().copied().find(is_named),
+            meta,
+        }
     }
 }
 
 impl Project {
     pub(super) fn session_of_call(&self, caller: &ToolCaller) -> Result<SessionId> {
-        if let Some(session) = caller.stated_session() {
+        // Whichever sessions hooks have seen here, they are another client's.
+        let Some(client) = caller.client else {
+            return named_session(&self.env).map_or_else(|| self.require_folder_session(), Ok);
+        };
+        let (mcp, now) = (&client.profile().mcp, self.effects.clock.now());
+        let stated = |pointer: &&str| SessionId::parse(caller.meta.pointer(pointer)?.as_str()?);
+        if let Some(session) = mcp.session_pointers.iter().find_map(stated) {
             return Ok(session);
         }
-        self.end_killed_sessions(None);
-        let (client, now) = (caller.client, self.effects.clock.now());
-        let sessions = LiveSessions::load(&self.store, self.workspace.root())?;
-        let mut seen = self.seen_by_hooks(client, &sessions);
-        if let Some(call) = caller.call().map(digest)
-            && let Some((session, _)) = seen.iter().find(|(_, state)| state.calls.contains(&call))
+        if let Some(call) = mcp.call_key.and_then(|key| caller.meta.get(key)?.as_str())
+            && let Some(session) = self.announcer_of(client, call)?
         {
-            return Ok(session.clone());
+            return Ok(session);
         }
 
-        seen.retain(|(session, _)| sessions.is_live(session.as_str(), now));
-        let live: Vec<_> = seen.into_iter().map(|(session, _)| session).collect();
-        let in_variables = self.id_from(client);
-        if live.is_empty() {
-            return in_variables.map_or_else(|| self.require_folder_session(), Ok);
+        self.end_killed_sessions(None);
+        let sessions = LiveSessions::load(&self.store, self.workspace.root())?;
+        let live = self.live_sessions_of(client, &sessions);
+        // The variable may name a session that has since been cleared, or that never began.
+        if let Some(named) = self.id_from(client)
+            && (live.is_empty() || live.contains(&named) || self.is_at_work_unseen(client, &named))
+        {
+            return Ok(named);
         }
         let announced = sessions.caller(client.profile().shell_marker.is_some(), now);
-        let only = (live.len() == 1).then(|| live[0].clone());
-        let mut candidates = [only, in_variables, announced].into_iter().flatten();
-        candidates.find(|session| live.contains(session)).ok_or_else(|| {
-            Error::new(
+        match (&live[..], announced) {
+            ([], _) => self.require_folder_session(),
+            ([only], _) => Ok(only.clone()),
+            (_, Some(announced)) if live.contains(&announced) => Ok(announced),
+            _ => Err(Error::new(
                 Kind::Usage,
                 format!(
                     "{} sessions of {} are at work here, and the call does not say whose it is",
@@ -76,35 +80,40 @@ impl Project {
                     client.profile().title
                 ),
                 "call again with `session`: the id that `ckpt-issue status` prints in your shell",
-            )
-        })
-    }
-
-    /// Refuses the URL of another project's issue from an agent in a sandbox, which would otherwise
-    /// gain a way to any host.
-    pub fn check_reach(&self, issue: &str) -> Result<()> {
-        let caller = self.options.caller.as_ref();
-        let is_confined =
-            caller.is_some_and(|caller| caller.client.profile().mcp.is_outside_sandbox);
-        if !is_confined || !issue.contains('/') {
-            return Ok(());
-        }
-        let locator = self.services()?.locator;
-        let own_page = |home| {
-            let number: u64 = issue.rsplit('/').next()?.parse().ok()?;
-            locator.url(&IssueRef {
-                place: Place::Remote(home),
-                id: number.into(),
-            })
-        };
-        match locator.home()?.and_then(own_page) {
-            Some(page) if page.eq_ignore_ascii_case(issue) => Ok(()),
-            _ => Err(Error::new(
-                Kind::Usage,
-                "from a sandbox, a tool reaches only this project's issues",
-                "give the issue's number, or ask the user to run the command for another project",
             )),
         }
+    }
+
+    /// Returns the session whose hook announced a call. It may have moved to another worktree.
+    fn announcer_of(&self, client: &dyn Client, call: &str) -> Result<Option<SessionId>> {
+        let call = digest(call);
+        let mut seen = LiveSessions::load_all(&self.store)?
+            .into_iter()
+            .flat_map(|sessions| self.seen_by_hooks(client, &sessions));
+        Ok(seen
+            .find(|(_, state)| state.calls.contains(&call))
+            .map(|(session, _)| session))
+    }
+
+    /// Whether `session` is a real one that no hook has seen, as when it began before they were installed.
+    fn is_at_work_unseen(&self, client: &dyn Client, session: &SessionId) -> bool {
+        let has_transcript = client
+            .transcript_of(session.as_str(), &self.env)
+            .is_some_and(|file| file.exists());
+        let has_saved = self
+            .store
+            .session(session)
+            .is_ok_and(|record| record.last_request.is_some());
+        !HookState::exists(&self.store, session) && (has_transcript || has_saved)
+    }
+
+    fn live_sessions_of(&self, client: &dyn Client, sessions: &LiveSessions) -> Vec<SessionId> {
+        let seen = self
+            .seen_by_hooks(client, sessions)
+            .into_iter()
+            .map(|(session, _)| session);
+        seen.filter(|session| sessions.is_live(session.as_str(), self.effects.clock.now()))
+            .collect()
     }
 
     /// Returns the session that this shell works for, if its own id is a subagent's.
@@ -114,20 +123,13 @@ impl Project {
         let client = clients.find(|&client| {
             client.profile().has_subagent_ids && self.id_from(client).as_ref() == Some(&named)
         })?;
-        // A session that began before the hooks were installed has no state, but is no subagent.
-        let transcript = client.transcript_of(named.as_str(), &self.env);
-        if HookState::exists(&self.store, &named)
-            || transcript.is_some_and(|file| file.exists())
-            || self.store.session(&named).ok()?.last_request.is_some()
-        {
+        if HookState::exists(&self.store, &named) || self.is_at_work_unseen(client, &named) {
             return None;
         }
         self.end_killed_sessions(None);
         let sessions = LiveSessions::load(&self.store, self.workspace.root()).ok()?;
-        let mut seen = self.seen_by_hooks(client, &sessions);
-        seen.retain(|(session, _)| sessions.is_live(session.as_str(), self.effects.clock.now()));
-        let (only, _) = seen.pop()?;
-        seen.is_empty().then_some(only)
+        let [only] = self.live_sessions_of(client, &sessions).try_into().ok()?;
+        Some(only)
     }
 
     /// Returns the work tree's sessions whose events `client` sent, ended ones too.

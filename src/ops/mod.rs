@@ -27,6 +27,7 @@ mod news;
 mod notes;
 mod pace;
 mod project;
+mod reach;
 mod recall;
 mod request;
 mod resume;

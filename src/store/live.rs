@@ -14,7 +14,7 @@ use super::Store;
 use crate::error::Result;
 use crate::model::{EXPIRY, SessionId};
 use crate::system::clock::Deadline;
-use crate::system::disk::Durability;
+use crate::system::disk::{self, Durability};
 use crate::text::digest;
 
 /// How stale `heard` may be, so that most hooks write nothing.
@@ -60,6 +60,15 @@ impl LiveSessions {
 
     pub fn load(store: &Store, work_tree: &Path) -> Result<Self> {
         Ok(store.read(&file(work_tree))?.unwrap_or_default())
+    }
+
+    /// Returns the sessions of each of the repository's work trees.
+    pub fn load_all(store: &Store) -> Result<Vec<Self>> {
+        let names = disk::names(&store.home_dir().join("live"))?;
+        names
+            .iter()
+            .filter_map(|name| store.read(&format!("live/{name}")).transpose())
+            .collect()
     }
 
     /// Records a session's liveness. Returns `false` if the same was recorded within `HEARTBEAT`.

@@ -42,6 +42,7 @@ fn read_json(sandbox: &Sandbox, file: &str) -> Value {
 #[case("codex", CODEX, "\u{feff}model = 'x'\r\n# The end\r\n")]
 #[case("codex", CODEX, "model = 'x'")]
 #[case("codex", CODEX, "# Only this\n")]
+#[case("codex", CODEX, "model = 'x'\r\neffort = 'y'\n\n\n")]
 #[case("codex", CODEX, "mcp_servers = { db = { command = 'db' } }\n")]
 #[case("codex", CODEX, "mcp_servers.db.command = 'db'\nmodel = 'x'\n")]
 fn the_rest_of_the_settings_stay_byte_for_byte(
@@ -147,4 +148,107 @@ fn codex_is_told_the_names_of_variables_and_never_their_values() {
     ] {
         assert!(config.contains(&format!("\"{name}\"")), "{config}");
     }
+}
+
+#[test]
+fn comments_in_toml_stay_with_their_tables() {
+    let sandbox = with_binary_on_path();
+    let before = "[mcp_servers.db]\ncommand = 'db'\n# env = { A = '1' }\n";
+    sandbox.write(CODEX, before);
+    sandbox.run(&["init", "--client", "codex", "--mcp"]).ok();
+    let installed = sandbox.read(CODEX);
+    assert!(installed.starts_with(before), "{installed}");
+    sandbox.write(
+        CODEX,
+        installed + "\n[mcp_servers.ckpt-issue.env]\nA = '1'\n\n# Mine\n[tui]\n",
+    );
+    sandbox.run(&["init", "--uninstall"]).ok();
+    assert_eq!(sandbox.read(CODEX), format!("{before}\n# Mine\n[tui]\n"));
+}
+
+#[cfg(unix)]
+#[test]
+fn what_two_clients_share_through_a_link_stays_for_the_other() {
+    let sandbox = with_binary_on_path();
+    sandbox.write(".mcp.json", "{}\n");
+    for folder in [".agents/skills", ".claude", ".cursor"] {
+        std::fs::create_dir_all(sandbox.path(folder)).unwrap();
+    }
+    for (target, link) in [
+        ("../.mcp.json", ".cursor/mcp.json"),
+        ("../.agents/skills", ".claude/skills"),
+    ] {
+        std::os::unix::fs::symlink(target, sandbox.path(link)).unwrap();
+    }
+    sandbox
+        .run(&["init", "--client", "claude,cursor", "--mcp"])
+        .ok();
+    sandbox
+        .run(&["init", "--uninstall", "--client", "cursor"])
+        .ok();
+    assert_eq!(
+        read_json(&sandbox, ".mcp.json")["mcpServers"]["ckpt-issue"]["args"],
+        json!(["mcp"])
+    );
+    assert!(sandbox.path(".claude/skills/recall/SKILL.md").is_file());
+}
+
+#[test]
+fn the_generic_skills_of_the_home_folder_are_no_clients_own() {
+    let sandbox = with_binary_on_path();
+    let home = sandbox.at(sandbox.top().join("home"));
+    home.write(
+        ".cursor/hooks.json",
+        r#"{"version": 1, "hooks": {"stop": [{"command": "true"}]}}"#,
+    );
+    sandbox
+        .run(&["init", "--client", "generic", "--scope", "user"])
+        .ok();
+    sandbox.run(&["doctor"]).ok().never_says("no hook for");
+    sandbox
+        .run(&["init", "--client", "cursor", "--scope", "user"])
+        .ok();
+    sandbox
+        .run(&[
+            "init",
+            "--uninstall",
+            "--client",
+            "cursor",
+            "--scope",
+            "user",
+        ])
+        .ok();
+    assert!(home.path(".agents/skills/recall/SKILL.md").is_file());
+    sandbox
+        .run(&["init", "--uninstall", "--scope", "user"])
+        .ok();
+    assert!(!home.path(".agents").exists());
+}
+
+#[test]
+fn our_marker_in_a_block_of_code_is_only_text() {
+    let (sandbox, before) = (with_binary_on_path(), "```html\n<!-- ckpt-issue -->\n```\n");
+    sandbox.write("AGENTS.md", before);
+    sandbox.run(&["init", "--client", "generic"]).ok();
+    assert_ne!(sandbox.read("AGENTS.md"), before);
+    sandbox.run(&["init", "--uninstall"]).ok();
+    assert_eq!(sandbox.read("AGENTS.md"), before);
+}
+
+#[test]
+fn doctor_doubts_a_server_that_is_off_or_is_told_of_no_call() {
+    let sandbox = with_binary_on_path();
+    sandbox.run(&["init", "--client", "claude,opencode"]).ok();
+    sandbox.write(
+        ".mcp.json",
+        r#"{"mcpServers": {"ckpt-issue": {"command": "ckpt-issue"}}}"#,
+    );
+    sandbox.write(
+        ".opencode/opencode.json",
+        r#"{"mcp": {"ckpt-issue": {"command": ["ckpt-issue"], "enabled": false}}}"#,
+    );
+    sandbox
+        .run(&["doctor"])
+        .says("has no PreToolUse hook")
+        .says("is turned off");
 }

@@ -385,3 +385,76 @@ fn an_agent_in_a_sandbox_gains_no_way_to_another_server() {
         .fails_with("only this project's");
     assert_eq!(other.forge().requests().len(), before);
 }
+
+#[test]
+fn a_call_never_lands_on_a_session_that_is_known_to_be_another() {
+    let repo = Sandbox::new();
+    Agent::new(&repo, "live").start("startup");
+    for client in ["zed", "claude-ai"] {
+        assert_eq!(
+            Connection::open(&repo, client).session(json!({})),
+            "auth-service"
+        );
+    }
+
+    repo.git(&["worktree", "add", "-q", "../other"]);
+    let announcement = json!({"tool_name": "mcp__ckpt-issue__save", "tool_use_id": "call-1"});
+    Agent::new(&repo.at("../other"), "moved")
+        .send("PreToolUse", announcement)
+        .says_nothing();
+    let call = json!({"claudecode/toolUseId": "call-1"});
+    assert_eq!(
+        Connection::open(&repo, "claude-code").session(call),
+        "moved"
+    );
+
+    let unseen = Agent::new(&repo, "unseen").shell();
+    unseen.save(&["Saved from its shell"]);
+    assert_eq!(
+        Connection::open(&unseen, "claude-code").session(json!({})),
+        "unseen"
+    );
+}
+
+#[test]
+fn half_an_emoji_costs_no_call() {
+    let repo = Sandbox::new();
+    let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"save","arguments":{"next":["a\ud83d \ud83d\ude00 \\ud83d"]}}}"#;
+    repo.run_with_stdin(
+        &["mcp"],
+        format!("{}\n{call}\n", request("initialize", handshake("any"))),
+    )
+    .ok();
+    assert_eq!(
+        repo.json(&["recall"])["checkpoint"]["next"],
+        json!(["a\u{fffd} 😀 \\ud83d"])
+    );
+}
+
+#[test]
+fn a_save_that_still_waits_when_the_client_exits_is_kept() {
+    let rig = Rig::new(Backend::GitHub);
+    rig.repo.save(&["A step"]);
+    rig.forge().set_delay(std::time::Duration::from_secs(30));
+    let save = |note| {
+        request(
+            "tools/call",
+            json!({"name": "save", "arguments": {"context": [note]}}),
+        )
+    };
+    let lines = [
+        request("initialize", handshake("any")),
+        save("first"),
+        save("second"),
+    ];
+    let input: String = lines.iter().map(|line| format!("{line}\n")).collect();
+    // The first call outlasts the five seconds for which the protocol's library waits.
+    rig.repo
+        .with("CKPT_ISSUE_TIMEOUT_SECONDS", "7")
+        .run_with_stdin(&["mcp"], input)
+        .ok();
+    assert_eq!(
+        rig.repo.json(&["recall", "--offline"])["checkpoint"]["context"],
+        json!(["first", "second"])
+    );
+}

@@ -47,6 +47,7 @@ const PROFILE: Profile = Profile {
     transcript_delay: Duration::ZERO,
     mcp: McpSettings {
         project_file: ".mcp.json",
+        client_name: Some("claude-code"),
         // The client rewrites its own file all the time, so it alone should edit that.
         user_file: UserMcpFile::ByCommand("claude mcp add --scope user ckpt-issue --"),
         // The server's variable names the session that the client began with, even after a resume.

@@ -89,6 +89,10 @@ impl Client for CursorAgent {
         // A hook of the user's runs in Cursor's own folder, and few events have a `cwd`.
         let roots: Vec<String> = fields.get("workspace_roots").unwrap_or_default();
         payload.folder = roots.first().map(|root| path_of(root)).or(payload.folder);
+        // A window with no folder open has no project to keep notes for.
+        if payload.folder.is_none() && fields.get::<Vec<String>>("workspace_roots").is_some() {
+            payload.moment = Moment::Other;
+        }
         payload.session = fields.text("conversation_id").or(payload.session);
         payload.transcript = None;
         payload.records = Some(fields.to_record().into_iter().collect());

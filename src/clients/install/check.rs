@@ -5,11 +5,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::mcp::RegisteredServer;
 use super::plan::{InstallPlan, mentions_us, read};
 use super::probe::probe;
 use super::program::NAME;
 use super::settings::{InstalledHook, SettingsFile};
 use super::{GENERIC, HookFormat, Installer, Setup, instructions, plugin, program, seal, skills};
+use crate::clients::profile::HookEvent;
 use crate::clients::{InstallScope, RegisteredHook};
 use crate::error::{Error, Kind, Result};
 use crate::system::clock::Deadline;
@@ -33,9 +35,12 @@ impl Setup<'_> {
         if !instructions::are_installed(&InstallPlan::new(self.scope.base()), self.scope) {
             return Vec::new();
         }
-        let file = instructions::FILE;
+        let what = match self.scope {
+            InstallScope::Project(_) => format!("{} asks the agent to save", instructions::FILE),
+            InstallScope::User(_) => "the skills let an agent save".to_owned(),
+        };
         let mut findings = vec![Diagnosis::Good(format!(
-            "{file} asks the agent to save; with no hooks, nothing else does"
+            "{what}; with no hooks, nothing else does"
         ))];
         findings.extend(missing_skills(&self.shared_skills(), GENERIC, self.scope));
         findings
@@ -188,19 +193,40 @@ impl Installer<'_> {
 
     /// Looks for the server's program without starting it, as the settings may have come with a clone.
     fn check_server(self, root: &Path) -> Option<Diagnosis> {
-        let (path, program) = self.registered_server()?;
+        let RegisteredServer {
+            path,
+            program,
+            is_enabled,
+        } = self.registered_server()?;
         let server = format!("the MCP server `{program}` in {}", path.display());
+        let fault = |problem: &str| {
+            let fix = run_init(&format!("{} --mcp", self.client), self.scope);
+            Error::new(Kind::Config, format!("{server} {problem}"), fix)
+        };
         let exists =
             root.join(&program).is_file() || program::find_on_path(&program, self.env).is_some();
-        Some(if exists {
-            Diagnosis::Good(format!("{server} is there"))
-        } else {
-            let fix = run_init(&format!("{} --mcp", self.client), self.scope);
-            Diagnosis::Broken(Error::new(
+        Some(match &self.client.profile().mcp.event {
+            _ if !exists => Diagnosis::Broken(fault("does not exist")),
+            _ if !is_enabled => Diagnosis::Doubtful(Error::new(
                 Kind::Config,
-                format!("{server} does not exist"),
-                fix,
-            ))
+                format!("{server} is turned off"),
+                "turn it on there",
+            )),
+            Some(event) if !self.announces_calls(event) => Diagnosis::Doubtful(fault(&format!(
+                "has no {} hook to tell it whose call it gets",
+                event.name
+            ))),
+            _ => Diagnosis::Good(format!("{server} is there")),
+        })
+    }
+
+    fn announces_calls(self, event: &HookEvent) -> bool {
+        let path = self.settings_file();
+        let text = read(&path).ok().flatten().unwrap_or_default();
+        SettingsFile::parse(&text, &path).is_ok_and(|settings| {
+            self.calling_hooks(&settings)
+                .iter()
+                .any(|hook| hook.serves(event))
         })
     }
 

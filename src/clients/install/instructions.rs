@@ -5,10 +5,13 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use pulldown_cmark::{Event, Parser, Tag};
+
 use super::plan::{InstallPlan, unless_foreign};
 use super::program::Program;
 use super::{seal, settings, skills};
 use crate::clients::InstallScope;
+use crate::clients::profile::SHARED_SKILLS;
 use crate::error::Result;
 use crate::text::unify_line_ends;
 
@@ -22,12 +25,18 @@ fn path(scope: InstallScope<'_>) -> Option<PathBuf> {
     matches!(scope, InstallScope::Project(_)).then(|| scope.base().join(FILE))
 }
 
+/// In the home folder, this file alone tells that the shared skills were asked for in their own right.
+fn receipt(scope: InstallScope<'_>) -> PathBuf {
+    scope.base().join(SHARED_SKILLS).join(".ckpt-issue")
+}
+
 pub fn add(plan: &mut InstallPlan, scope: InstallScope<'_>, program: &Program) -> Result<()> {
     let Some(path) = path(scope) else {
         let step =
             "in your agent's own instructions, tell it to use the checkpoint and recall skills";
         plan.next.push(step.to_owned());
-        return Ok(());
+        let text = "The checkpoint and recall skills here are for any agent.\n";
+        return plan.write_whole(&receipt(scope), Some(seal::markdown(text)));
     };
     let mut text = plan.read(&path)?.unwrap_or_default();
     let end = line_end(&text);
@@ -52,9 +61,10 @@ pub fn add(plan: &mut InstallPlan, scope: InstallScope<'_>, program: &Program) -
 }
 
 pub fn remove(plan: &mut InstallPlan, scope: InstallScope<'_>) -> Result<()> {
-    path(scope).map_or(Ok(()), |path| {
-        unless_foreign(&path, remove_from(plan, &path))
-    })
+    match path(scope) {
+        Some(path) => unless_foreign(&path, remove_from(plan, &path)),
+        None => plan.write_whole(&receipt(scope), None),
+    }
 }
 
 fn remove_from(plan: &mut InstallPlan, path: &Path) -> Result<()> {
@@ -78,10 +88,11 @@ fn remove_from(plan: &mut InstallPlan, path: &Path) -> Result<()> {
 }
 
 pub fn are_installed(plan: &InstallPlan, scope: InstallScope<'_>) -> bool {
-    path(scope).is_some_and(|path| {
-        let text = plan.read(&path).ok().flatten().unwrap_or_default();
-        find(&text, &path).is_ok_and(|block| block.is_some())
-    })
+    let Some(path) = path(scope) else {
+        return plan.read(&receipt(scope)).is_ok_and(|text| text.is_some());
+    };
+    let text = plan.read(&path).ok().flatten().unwrap_or_default();
+    find(&text, &path).is_ok_and(|block| block.is_some())
 }
 
 fn leave(plan: &mut InstallPlan, path: &Path) {
@@ -99,11 +110,22 @@ fn line_end(text: &str) -> &'static str {
 /// Returns where the block is, without its last line end.
 fn find(text: &str, path: &Path) -> Result<Option<Range<usize>>> {
     let starts_a_line = |&at: &usize| at == 0 || text[..at].ends_with(['\n', '\r', BOM]);
-    let Some(start) = text
+    // The user may quote our first line in a block of code.
+    let code = Parser::new(text).into_offset_iter();
+    let code: Vec<_> = code
+        .filter_map(|(event, range)| {
+            matches!(event, Event::Start(Tag::CodeBlock(_))).then_some(range)
+        })
+        .collect();
+    let is_quoted = |at: &usize| {
+        code.iter()
+            .any(|block| block.contains(at) && !text[*at..block.end].contains(seal::START))
+    };
+    let mut starts = text
         .match_indices(START)
         .map(|(at, _)| at)
-        .find(starts_a_line)
-    else {
+        .filter(starts_a_line);
+    let Some(start) = starts.find(|at| !is_quoted(at)) else {
         return Ok(None);
     };
     let Some(seal) = text[start..].find(seal::START).map(|at| start + at) else {

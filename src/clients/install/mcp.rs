@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::Installer;
-use super::plan::{InstallPlan, unless_foreign};
+use super::plan::{InstallPlan, is_same_place, unless_foreign};
 use super::program::NAME;
 use super::servers::ServerList;
 use super::settings::InstalledHook;
@@ -20,6 +20,8 @@ pub struct McpSettings {
     /// Relative to the work tree. JSON, unless it ends in `.toml`.
     pub project_file: &'static str,
     pub user_file: UserMcpFile,
+    /// The name that it gives a server, where other products have its own name as a word of theirs.
+    pub client_name: Option<&'static str>,
     /// The key that holds the servers, by name.
     pub key: &'static str,
     pub allows_trailing_commas: bool,
@@ -43,10 +45,18 @@ pub enum UserMcpFile {
     ByCommand(&'static str),
 }
 
+pub struct RegisteredServer {
+    /// The file that lists it.
+    pub path: PathBuf,
+    pub program: String,
+    pub is_enabled: bool,
+}
+
 impl McpSettings {
     pub const USUAL: Self = Self {
         project_file: ".mcp.json",
         user_file: UserMcpFile::InFolder("mcp.json"),
+        client_name: None,
         key: "mcpServers",
         allows_trailing_commas: false,
         rules: &[],
@@ -59,7 +69,7 @@ impl McpSettings {
 
 /// Returns the variables that the server needs in order to act as a command would.
 pub fn server_variables() -> Vec<&'static str> {
-    const OTHERS: [&str; 20] = [
+    const OTHERS: [&str; 22] = [
         "CKPT_ISSUE_SESSION",
         "CKPT_ISSUE_KEYRING",
         // Which server a token is for.
@@ -81,6 +91,8 @@ pub fn server_variables() -> Vec<&'static str> {
         "https_proxy",
         "HTTP_PROXY",
         "http_proxy",
+        "ALL_PROXY",
+        "all_proxy",
         "NO_PROXY",
         "no_proxy",
     ];
@@ -121,7 +133,7 @@ impl Installer<'_> {
             None => list.insert(&wanted)?,
             Some(Some(known)) if known == program => return Ok(()),
             // What else the user has set for it stays.
-            Some(Some(known)) if self.program.is_named(known) => list.set_program(program),
+            Some(Some(known)) if self.program.is_named(known) => list.set_program(program)?,
             Some(_) => {
                 plan.leave(&format!("the server `{NAME}` in {}", path.display()));
                 return Ok(());
@@ -131,7 +143,8 @@ impl Installer<'_> {
         Ok(())
     }
 
-    pub(super) fn remove_server(self, plan: &mut InstallPlan) -> Result<()> {
+    /// With `is_shared`, another client reads the same list of servers, so the entry stays.
+    pub(super) fn remove_server(self, plan: &mut InstallPlan, is_shared: bool) -> Result<()> {
         let profile = self.client.profile();
         let mut was_announced = false;
         if let Some(event) = &profile.mcp.event {
@@ -152,14 +165,18 @@ impl Installer<'_> {
                 "{}: remove the MCP server `{NAME}` in the client",
                 profile.title
             );
-            plan.next.extend(was_announced.then_some(step));
+            if was_announced {
+                plan.next.push(step);
+            }
             return Ok(());
         };
         let mut remove = || {
             let mut list = ServerList::parse(plan.read(&path)?, &path, &profile.mcp)?;
             let entry = list.ours().unwrap_or_default();
-            if program_of(&entry).is_some_and(|program| self.program.is_named(program)) {
-                list.remove();
+            if !is_shared
+                && program_of(&entry).is_some_and(|program| self.program.is_named(program))
+            {
+                list.remove()?;
                 plan.write_rest(&path, list.text(), list.is_blank());
             }
             Ok(())
@@ -167,14 +184,22 @@ impl Installer<'_> {
         unless_foreign(&path, remove())
     }
 
-    /// Returns the file that registers our server, if one does, and the program that it starts.
-    pub(super) fn registered_server(self) -> Option<(PathBuf, String)> {
+    pub(super) fn shares_servers_with(self, other: Self) -> bool {
+        matches!((self.servers_file(), other.servers_file()), (Ok(ours), Ok(theirs)) if is_same_place(&ours, &theirs))
+    }
+
+    /// Returns our server's entry, if this scope has one.
+    pub(super) fn registered_server(self) -> Option<RegisteredServer> {
         let path = self.servers_file().ok()?;
         let text = super::plan::read(&path).ok()?;
         let entry = ServerList::parse(text, &path, &self.client.profile().mcp)
             .ok()?
             .ours()?;
-        Some((path, program_of(&entry)?.to_owned()))
+        Some(RegisteredServer {
+            path,
+            program: program_of(&entry)?.to_owned(),
+            is_enabled: entry["enabled"] != false && entry["disabled"] != true,
+        })
     }
 
     /// Returns the file that lists servers in this scope, or else the command that adds one.

@@ -16,6 +16,7 @@ mod seal;
 mod servers;
 mod settings;
 mod skills;
+mod toml_servers;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,7 @@ use super::profile::SHARED_SKILLS;
 use super::{ALL, Client, InstallScope};
 use crate::error::Result;
 use crate::system::env::Env;
+use plan::is_same_place;
 use settings::SettingsFile;
 
 pub use check::Diagnosis;
@@ -104,7 +106,16 @@ impl<'a> Setup<'a> {
         let mut plan = InstallPlan::new(self.scope.base());
         let mut folders = Vec::new();
         for installer in selection.clients.iter().map(|&client| self.of(client)) {
-            installer.remove_server(&mut plan)?;
+            let staying = ALL.iter().filter(|other| {
+                selection
+                    .clients
+                    .iter()
+                    .all(|chosen| chosen.profile().name != other.profile().name)
+            });
+            let is_shared = staying
+                .map(|&other| self.of(other))
+                .any(|other| other.has_hooks(&plan) && other.shares_servers_with(installer));
+            installer.remove_server(&mut plan, is_shared)?;
             if !selection.mcp {
                 installer.remove_hooks(&mut plan)?;
                 for (path, _) in installer.extra_files() {
@@ -128,8 +139,10 @@ impl<'a> Setup<'a> {
     /// Whether anything that `plan` leaves installed needs the skills in `folder`.
     fn uses_skills(self, folder: &Path, plan: &InstallPlan) -> bool {
         let mut installers = ALL.iter().map(|&client| self.of(client));
-        installers.any(|installer| installer.skills_folder() == folder && installer.has_hooks(plan))
-            || (folder == self.shared_skills() && instructions::are_installed(plan, self.scope))
+        installers.any(|installer| {
+            is_same_place(&installer.skills_folder(), folder) && installer.has_hooks(plan)
+        }) || (is_same_place(folder, &self.shared_skills())
+            && instructions::are_installed(plan, self.scope))
     }
 
     fn shared_skills(self) -> PathBuf {

@@ -67,14 +67,22 @@ impl InstallPlan {
 
     /// Returns a file's text as the steps so far would leave it.
     pub(super) fn read(&self, path: &Path) -> Result<Option<String>> {
-        match self.edits.iter().find(|edit| edit.path == path) {
+        match self
+            .edits
+            .iter()
+            .find(|edit| is_same_place(&edit.path, path))
+        {
             Some(edit) => Ok(edit.new.clone()),
             None => read(path),
         }
     }
 
     pub(super) fn write(&mut self, path: &Path, new: Option<String>) {
-        match self.edits.iter_mut().find(|edit| edit.path == path) {
+        match self
+            .edits
+            .iter_mut()
+            .find(|edit| is_same_place(&edit.path, path))
+        {
             Some(edit) => edit.new = new,
             None => self.edits.push(FileEdit {
                 path: path.to_owned(),
@@ -109,6 +117,23 @@ impl InstallPlan {
             self.warnings.push(warning);
         }
     }
+}
+
+/// Whether two paths lead to one file or folder, which need not exist yet. People link one client's
+/// settings or skills to another's.
+pub fn is_same_place(a: &Path, b: &Path) -> bool {
+    let resolved = |path: &Path| {
+        let mut above = path.ancestors();
+        above.find_map(|above| {
+            Some(
+                above
+                    .canonicalize()
+                    .ok()?
+                    .join(path.strip_prefix(above).ok()?),
+            )
+        })
+    };
+    a == b || resolved(a).is_some_and(|a| Some(a) == resolved(b))
 }
 
 /// Reads a file as it is, with its BOM and line ends, to be written back the same.
