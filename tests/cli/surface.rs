@@ -232,7 +232,7 @@ fn every_released_flag_and_json_key_is_still_there() {
 
 /// With `CKPT_BIN` naming a released binary, writes the list that the test above holds us to.
 #[test]
-#[ignore = "run at a release, as docs/architecture.md says"]
+#[ignore = "run at a release, as docs/internals/testing.md says"]
 fn freeze_the_surface() {
     let lines: String = surface().into_iter().map(|line| line + "\n").collect();
     assert!(lines.contains("flag save --next VALUE\n"));
