@@ -167,9 +167,5 @@ fn describe_install(setup: Setup<'_>, selection: &Selection, report: &mut InitRe
     if selection.mcp && (selection.generic || selection.clients.is_empty()) {
         report.mcp = Some(setup.program.mcp_snippet(setup.scope));
     }
-    if !setup.program.on_path {
-        let step =
-            "put `ckpt-issue` on PATH, as RESUME lines use that name; the hooks use its whole path";
-        report.next.push(step.to_owned());
-    }
+    report.next.extend(setup.program.advice());
 }

@@ -7,6 +7,7 @@ mod check;
 mod hooks;
 mod instructions;
 mod mcp;
+mod package;
 mod permissions;
 mod plan;
 mod plugin;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::package::Package;
 use crate::clients::{Client, InstallScope};
 use crate::error::{Error, Kind, Result};
 use crate::system::env::Env;
@@ -25,7 +26,9 @@ impl Program {
     pub fn current(env: &Env) -> Result<Self> {
         let own =
             std::env::current_exe().map_err(|cause| Error::io("find", Path::new(NAME), &cause))?;
-        let listed = find_on_path(NAME, env).filter(|listed| same_file(listed, &own));
+        // `uvx` puts its cache on `PATH` for one run, and no client will have it there.
+        let is_cached = matches!(Package::holding(&own), Some(Package::Cached { .. }));
+        let listed = find_on_path(NAME, env).filter(|listed| !is_cached && same_file(listed, &own));
         Self::at(listed.clone().unwrap_or(own), listed.is_some())
     }
 
@@ -42,6 +45,19 @@ impl Program {
             path,
             quoted,
             on_path,
+        })
+    }
+
+    /// Returns what the user should know or do, if the bare name does not run this binary.
+    pub fn advice(&self) -> Option<String> {
+        if self.on_path {
+            return None;
+        }
+        Some(match Package::holding(&self.path) {
+            Some(package) => package.advice(),
+            None => format!(
+                "put `{NAME}` on PATH, as RESUME lines use that name; the hooks use its whole path"
+            ),
         })
     }
 
