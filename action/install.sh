@@ -3,6 +3,9 @@
 # the Action's own checkout. A download that fails its checksum ends the run.
 set -euo pipefail
 
+# The installer's exit code when no release can be had, or none runs here.
+UNAVAILABLE=3
+
 fail() {
   echo "::error title=ckpt-issue::$1"
   exit 1
@@ -11,24 +14,6 @@ fail() {
 use() {
   echo "binary=$1" >>"$GITHUB_OUTPUT"
   exit 0
-}
-
-release_target() {
-  case $RUNNER_OS-$RUNNER_ARCH in
-    Linux-X64) echo x86_64-unknown-linux-gnu ;;
-    Linux-ARM64) echo aarch64-unknown-linux-gnu ;;
-    macOS-X64) echo x86_64-apple-darwin ;;
-    macOS-ARM64) echo aarch64-apple-darwin ;;
-    Windows-X64) echo x86_64-pc-windows-msvc ;;
-  esac
-}
-
-download() {
-  curl --fail --silent --show-error --location --retry 2 --max-time 120 --output "$2" "$1"
-}
-
-sha256_of() {
-  if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi <"$1" | cut -d' ' -f1
 }
 
 if [[ -n $BINARY ]]; then
@@ -40,23 +25,17 @@ cd "$(mktemp -d "$RUNNER_TEMP/ckpt-issue.XXXXXX")"
 program=ckpt-issue
 [[ $RUNNER_OS != Windows ]] || program+=.exe
 version=$(sed -n 's/^version = "\([^"]*\)".*/\1/p' "$GITHUB_ACTION_PATH/Cargo.toml" | head -n 1)
-target=$(release_target)
-name=ckpt-issue-v$version-$target
 # An action used by its path has no repository, and so no releases.
 releases=${RELEASES_URL:-${ACTION_REPOSITORY:+$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download}}
-url=$releases/v$version/$name.tar.gz
 
-if [[ -n $releases && -n $target ]] && download "$url" release.tar.gz; then
-  if [[ -z $SHA256 ]]; then
-    download "$url.sha256" published || fail "$name.tar.gz has no published checksum"
-    SHA256=$(cut -d' ' -f1 published)
-  fi
-  [[ $(sha256_of release.tar.gz) == "$SHA256" ]] || fail "$name.tar.gz does not match its checksum"
-  tar -xzf release.tar.gz "$name/$program"
-  # It may not start on a runner whose C library is older than the release's.
-  if "$name/$program" --version; then
-    use "$PWD/$name/$program"
-  fi
+if [[ -n $releases ]]; then
+  status=0
+  sh "$GITHUB_ACTION_PATH/packaging/install.sh" --to . --version "$version" \
+    --from "$releases/v$version" ${SHA256:+--sha256 "$SHA256"} >/dev/null 2>errors || status=$?
+  ((status != 0)) || use "$PWD/$program"
+  # Its hints name options that a workflow cannot give.
+  sed '/^hint: /d' errors
+  ((status == UNAVAILABLE)) || fail "$(sed -n 's/^error: //p' errors)"
 fi
 
 echo "No release of version $version runs here, so it is built from source."

@@ -121,7 +121,8 @@ class ActionTest(unittest.TestCase):
     ) -> Run:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         action, project = folder / "action", folder / "project"
-        shutil.copytree(ROOT / "action", action / "action")
+        for scripts in ("action", "packaging"):
+            shutil.copytree(ROOT / scripts, action / scripts)
         for file in ("action.yml", "Cargo.toml"):
             shutil.copy(ROOT / file, action)
         project.mkdir()
