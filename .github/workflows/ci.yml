@@ -23,14 +23,15 @@ env:
 jobs:
   all:
     name: Every check and suite
-    # Later Ubuntu releases deny the user namespaces that keep the suites offline.
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
           # One suite builds the first release from the history.
           fetch-depth: 0
+      - name: Allow the user namespaces that keep the suites offline
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: conda create --yes --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba python=3.11
       - run: PATH=$RUNNER_TEMP/mamba/bin:$PATH .ci/run
