@@ -12,6 +12,14 @@ use crate::text::{one_line, unify_line_ends};
 
 pub(super) const TITLE: &str = "session checkpoint";
 
+/// How our remark on left-out items goes on after `3 more`. Any other words there are a person's.
+const AFTER_MORE: [&str; 4] = [
+    "did not fit",
+    "in `git log`",
+    "in `git status`",
+    "on the tracker",
+];
+
 /// A comment's content, and the facts about its form that lint asks for.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Parsed {
@@ -65,11 +73,11 @@ pub fn parse(comment: &str) -> Parsed {
 
 /// Reads markdown that has no headings as a list of items.
 pub fn read_items(markdown: &str) -> Vec<String> {
-    let mut holder = Checkpoint::default();
+    let mut scratch = Checkpoint::default();
     for block in blocks(markdown) {
-        read_block(&mut holder, Section::Context, markdown, &block);
+        read_block(&mut scratch, Section::Context, markdown, &block);
     }
-    holder.items(Section::Context).to_vec()
+    scratch.items(Section::Context).to_vec()
 }
 
 /// Reads one heading and the blocks under it, or the blocks before the first heading.
@@ -183,7 +191,10 @@ fn read_field(parsed: &mut Parsed, line: &str) -> bool {
         return false;
     };
     let bold = label.trim_start().starts_with("**") && !label.ends_with("**");
-    let value = escape::read_line(value.strip_prefix("**").filter(|_| bold).unwrap_or(value));
+    let value = escape::read_line(match value.strip_prefix("**") {
+        Some(after_bold) if bold => after_bold,
+        _ => value,
+    });
     // In loose notes, "Branch: cut from main" is a note.
     let is_head = parsed.titled || parsed.resume.is_some();
     let checkpoint = &mut parsed.checkpoint;
@@ -201,7 +212,7 @@ fn read_block(checkpoint: &mut Checkpoint, section: Section, text: &str, block: 
     let source = &text[block.range.clone()];
     let items = match &block.kind {
         BlockKind::Decoration => return,
-        BlockKind::Paragraph if read_note(checkpoint, section, source.trim()) => return,
+        BlockKind::Paragraph if read_remark(checkpoint, section, source.trim()) => return,
         BlockKind::Code(content) if section.is_code() => {
             content.lines().map(str::to_owned).collect()
         }
@@ -223,28 +234,26 @@ pub(super) fn is_placeholder(paragraph: &str) -> bool {
 
 /// Whether `paragraph` is one of the remarks that we put under a section.
 pub(super) fn is_remark(paragraph: &str) -> bool {
-    paragraph.starts_with('_') && read_note(&mut Checkpoint::default(), Section::Context, paragraph)
+    paragraph.starts_with('_')
+        && read_remark(&mut Checkpoint::default(), Section::Context, paragraph)
 }
 
 /// Takes in a remark of ours about a section, and says whether `paragraph` was one.
-fn read_note(checkpoint: &mut Checkpoint, section: Section, paragraph: &str) -> bool {
+fn read_remark(checkpoint: &mut Checkpoint, section: Section, paragraph: &str) -> bool {
     if is_placeholder(paragraph) {
         return true;
     }
-    let Some(note) = paragraph
+    let Some(remark) = paragraph
         .strip_prefix('_')
-        .and_then(|note| note.strip_suffix("._"))
+        .and_then(|rest| rest.strip_suffix("._"))
     else {
         return false;
     };
-    let more = note
-        .split_once(" more ")
-        .and_then(|(number, _)| number.parse().ok());
-    if let Some(since) = note.strip_prefix("As of ").and_then(Time::parse) {
+    if let Some(since) = remark.strip_prefix("As of ").and_then(Time::parse) {
         checkpoint.edit(section, |part| part.since = Some(since));
-    } else if let Some(omitted) = more {
+    } else if let Some(omitted) = read_omitted(remark) {
         checkpoint.edit(section, |part| part.omitted = omitted);
-    } else if let Some(totals) = read_totals(note) {
+    } else if let Some(totals) = read_totals(remark) {
         checkpoint.totals = totals;
     } else {
         return false;
@@ -252,8 +261,16 @@ fn read_note(checkpoint: &mut Checkpoint, section: Section, paragraph: &str) -> 
     true
 }
 
-fn read_totals(note: &str) -> Option<Totals> {
-    let (modified, rest) = note.split_once(" modified, ")?;
+fn read_omitted(remark: &str) -> Option<usize> {
+    let (number, rest) = remark.split_once(" more ")?;
+    if !AFTER_MORE.iter().any(|ours| rest.starts_with(ours)) {
+        return None;
+    }
+    number.parse().ok()
+}
+
+fn read_totals(remark: &str) -> Option<Totals> {
+    let (modified, rest) = remark.split_once(" modified, ")?;
     let (added, rest) = rest.split_once(" added, ")?;
     Some(Totals {
         modified: modified.parse().ok()?,
@@ -265,6 +282,8 @@ fn read_totals(note: &str) -> Option<Totals> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::format::Templates;
+    use crate::model::Part;
     use Section::{Commits, Context, Done, Next};
 
     const BY_HAND: &str = "\u{feff}RESUME: ckpt-issue recall 7\r\n\r\n# session CHECKPOINT\r\n\
@@ -296,6 +315,23 @@ mod tests {
             body: "| a | b |\n|---|---|\n| 1 | 2 |".into(),
         };
         assert_eq!(checkpoint.extra, [risks]);
+    }
+
+    #[test]
+    fn a_persons_italics_are_not_a_count_of_left_out_items() {
+        let checkpoint = parse("### Key context\n_2 more tests fail._").checkpoint;
+        let note = "_2 more tests fail._".to_owned();
+        assert_eq!(*checkpoint.part(Context), Part::of(vec![note]));
+    }
+
+    #[test]
+    fn the_count_of_left_out_items_reads_back_in_every_section() {
+        for section in Section::all() {
+            let mut checkpoint = Checkpoint::default();
+            checkpoint.edit(section, |part| part.omitted = 3);
+            let read = parse(&Templates::whole(&checkpoint, "7", None)).checkpoint;
+            assert_eq!(read.part(section), checkpoint.part(section), "{section:?}");
+        }
     }
 
     #[test]
