@@ -18,7 +18,8 @@ pub fn decode(bytes: &[u8], name: &str) -> Result<String> {
     let (outcome, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
     let nul = text.find('\0');
     if outcome != DecoderResult::InputEmpty || nul.is_some() {
-        let line = text[..nul.unwrap_or(text.len())].matches('\n').count() + 1;
+        let before_fault = unify_line_ends(&text[..nul.unwrap_or(text.len())]);
+        let line = before_fault.matches('\n').count() + 1;
         return Err(Error::new(
             Kind::Usage,
             format!("{name} is not UTF-8 text, from line {line}"),
@@ -73,6 +74,7 @@ mod tests {
         for bytes in [
             &b"one\ncaf\xe9"[..],
             b"one\ntw\0o",
+            b"one\rcaf\xe9",
             b"\xef\xbf\xbd\n\xff",
             b"\xff\xfea\0\n\0\0\xd8",
         ] {
