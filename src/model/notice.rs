@@ -105,6 +105,7 @@ pub enum Notice {
     SearchedJournal(Option<usize>, Error),
     /// A search left out this many confidential issues.
     SkippedConfidential(usize),
+    /// A commit left these files untracked.
     LeftUntracked(String),
     NothingToCommit,
     /// The save failed after the commit with this hash was made.
@@ -206,7 +207,8 @@ impl fmt::Display for Notice {
             | Self::DoubtfulInput(text)
             | Self::ClientFile(text)
             | Self::SkippedFile(text)
-            | Self::OtherCode(text) | Self::Advice(text) => f.write_str(text),
+            | Self::OtherCode(text)
+            | Self::Advice(text) => f.write_str(text),
             Self::QueueRemoved(folder) => write!(
                 f,
                 "saves made in a sandbox were waiting in {}, and it was removed, perhaps by \
@@ -254,39 +256,18 @@ impl fmt::Display for Notice {
                 author.as_ref().map_or("someone", Account::as_str),
                 clip_middle(body.trim(), 2_000).replace('\n', "\n  > ")
             ),
-            Self::MissedDrop { missed, is_queued } => {
-                let words = clip(&one_line(&missed.words), 100).into_owned();
-                let yet = if *is_queued {
-                    " yet; it is tried again at delivery"
-                } else {
-                    ""
-                };
-                match missed.matches.len() {
-                    1.. if missed.is_loose => write!(
-                        f,
-                        "no note or comment has the words `{words}` in a row, so nothing was dropped{yet}; if you mean one of these, quote it:{}",
-                        listed(&missed.matches)
-                    ),
-                    0 => write!(
-                        f,
-                        "no note or comment has the words `{words}`, so nothing was dropped{yet}; `ckpt-issue recall --full` shows them all"
-                    ),
-                    number => write!(
-                        f,
-                        "{number} items have the words `{words}`, so none was dropped{yet}; drop one by more of its words:{}",
-                        listed(&missed.matches)
-                    ),
-                }
-            }
+            Self::MissedDrop { missed, is_queued } => write_missed_drop(f, missed, *is_queued),
             Self::Dropped(text) => f.write_str(&clip_middle(&one_line(text), 2_000)),
             Self::NotesOutgrown(oldest) => write!(
                 f,
-                "the notes no longer fit a restore; remove what is no longer true with `--drop WORDS`, and keep a standing order with `--rule`. The oldest are:{}",
+                "the notes no longer fit a restore; remove what is no longer true with \
+                 `--drop WORDS`, and keep a standing order with `--rule`. The oldest are:{}",
                 listed(oldest)
             ),
             Self::HalfFolded(url) => write!(
                 f,
-                "the comment {url} has lost one end of its fold; its notes were read whole. Undo that edit, or remove both of its `details` tags"
+                "the comment {url} has lost one end of its fold; its notes were read whole. Undo \
+                 that edit, or remove both of its `details` tags"
             ),
             Self::PassedOverEdit(changes) => write!(
                 f,
@@ -305,8 +286,8 @@ impl fmt::Display for Notice {
             ),
             Self::UntrustedBot(bot) => write!(
                 f,
-                "the checkpoints and claims of {bot} do not count; if it is this project's own, add \
-                 it to `trusted_authors`, or set CKPT_ISSUE_TRUSTED_AUTHORS='{bot}'"
+                "the checkpoints and claims of {bot} do not count; if it is this project's own, \
+                 add it to `trusted_authors`, or set CKPT_ISSUE_TRUSTED_AUTHORS='{bot}'"
             ),
             Self::OpenToEveryAccount(place) => write!(
                 f,
@@ -315,42 +296,113 @@ impl fmt::Display for Notice {
             ),
             Self::NothingToLint(place) => write!(f, "{place} has no open tracking issue"),
             Self::NoDestination => f.write_str(
-"checkpoints stay on this machine, as this clone has not been set up; run `ckpt-issue init` to \
-                 choose a tracker, or `ckpt-issue init --tracker local` to keep them here"),
-Self::LeftIssue { name, files: 0 } => write!(f, "this releases issue {name}, which the session held"),
-Self::LeftIssue { name, files } => write!(f, "this releases issue {name}, which the session held; the work tree still has its {}, which would go with the next handoff", count(*files, "uncommitted file")),
-Self::NotSent(files) => { let line = |file: &LeftOut| format!("{} {}", one_line(&file.path), file.reason);
-    let lines: Vec<_> = files.iter().map(line).collect();
-    // There are often hundreds of ignored files. Every other is named.
-    let named = files.iter().filter(|file| file.reason != LeftOutReason::Ignored).count();
-    write!(f, "not handed over:{}", listed_up_to(named + MOST_LISTED, &lines))
-}
-Self::OnlyHere { commits, files, is_finished } => {
-    let parts = [(*commits, "unpushed commit"), (*files, "uncommitted file")];
-    let parts: Vec<_> = parts.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
-    let fix = if *is_finished { "commit and push what you want to keep" } else { "`ckpt-issue handoff` sends that along" };
-    write!(f, "some work is only on this machine: {}; {fix}", parts.join(" and "))
-}
-Self::SearchedJournal(issues, reason) => {
-let part = issues.map(|issues| format!("for {}, ", count(issues, "issue")));
-write!(f, "{}only this clone's journal was searched, which has the checkpoints that it saved or recalled: {reason}", part.unwrap_or_default())
-}
-Self::SkippedConfidential(issues) => write!(f, "left out {}, as a checkpoint could repeat it to others", count(*issues, "confidential issue")),
-Self::LeftUntracked(files) => write!(f, "left untracked: {files}"),
+                "checkpoints stay on this machine, as this clone has not been set up; run \
+                 `ckpt-issue init` to choose a tracker, or `ckpt-issue init --tracker local` to \
+                 keep them here",
+            ),
+            Self::LeftIssue { name, files: 0 } => {
+                write!(f, "this releases issue {name}, which the session held")
+            }
+            Self::LeftIssue { name, files } => write!(
+                f,
+                "this releases issue {name}, which the session held; the work tree still has its \
+                 {}, which would go with the next handoff",
+                count(*files, "uncommitted file")
+            ),
+            Self::NotSent(files) => write_not_sent(f, files),
+            Self::OnlyHere {
+                commits,
+                files,
+                is_finished,
+            } => write_only_here(f, *commits, *files, *is_finished),
+            Self::SearchedJournal(issues, reason) => {
+                if let Some(issues) = issues {
+                    write!(f, "for {}, ", count(*issues, "issue"))?;
+                }
+                write!(
+                    f,
+                    "only this clone's journal was searched, which has the checkpoints that it \
+                     saved or recalled: {reason}"
+                )
+            }
+            Self::SkippedConfidential(issues) => write!(
+                f,
+                "left out {}, as a checkpoint could repeat it to others",
+                count(*issues, "confidential issue")
+            ),
+            Self::LeftUntracked(files) => write!(f, "left untracked: {files}"),
             Self::NothingToCommit => f.write_str("there is nothing to commit"),
             Self::CommitMade(hash) => write!(f, "commit {hash} was made"),
-            Self::StepFailed(step, error) => {
-                write!(f, "{}: {error}", step.loss())?;
-                match step {
-                    OptionalStep::Export | OptionalStep::SendCode | OptionalStep::DeleteCode | OptionalStep::CheckProject
-                    | OptionalStep::CheckWriting => {
-                        write!(f, "; {}", error.hint)
-                    }
-                    _ => Ok(()),
-                }
+            Self::StepFailed(step, error) if step.shows_hint() => {
+                write!(f, "{}: {error}; {}", step.loss(), error.hint)
             }
+            Self::StepFailed(step, error) => write!(f, "{}: {error}", step.loss()),
         }
     }
+}
+
+fn write_missed_drop(
+    f: &mut fmt::Formatter<'_>,
+    missed: &MissedDrop,
+    is_queued: bool,
+) -> fmt::Result {
+    let words = clip(&one_line(&missed.words), 100).into_owned();
+    let yet = if is_queued {
+        " yet; it is tried again at delivery"
+    } else {
+        ""
+    };
+    let matches = listed(&missed.matches);
+    match missed.matches.len() {
+        0 => write!(
+            f,
+            "no note or comment has the words `{words}`, so nothing was dropped{yet}; \
+             `ckpt-issue recall --full` shows them all"
+        ),
+        _ if missed.is_loose => write!(
+            f,
+            "no note or comment has the words `{words}` in a row, so nothing was dropped{yet}; if \
+             you mean one of these, quote it:{matches}"
+        ),
+        number => write!(
+            f,
+            "{number} items have the words `{words}`, so none was dropped{yet}; drop one by more \
+             of its words:{matches}"
+        ),
+    }
+}
+
+fn write_not_sent(f: &mut fmt::Formatter<'_>, files: &[LeftOut]) -> fmt::Result {
+    let line = |file: &LeftOut| format!("{} {}", one_line(&file.path), file.reason);
+    let lines: Vec<_> = files.iter().map(line).collect();
+    // There are often hundreds of ignored files, so only those are cut short.
+    let not_ignored = files
+        .iter()
+        .filter(|file| file.reason != LeftOutReason::Ignored);
+    let most = not_ignored.count() + MOST_LISTED;
+    write!(f, "not handed over:{}", listed_up_to(most, &lines))
+}
+
+fn write_only_here(
+    f: &mut fmt::Formatter<'_>,
+    commits: usize,
+    files: usize,
+    is_finished: bool,
+) -> fmt::Result {
+    let mut work = Vec::new();
+    if commits > 0 {
+        work.push(count(commits, "unpushed commit"));
+    }
+    if files > 0 {
+        work.push(count(files, "uncommitted file"));
+    }
+    let work = work.join(" and ");
+    let fix = if is_finished {
+        "commit and push what you want to keep"
+    } else {
+        "`ckpt-issue handoff` sends that along"
+    };
+    write!(f, "some work is only on this machine: {work}; {fix}")
 }
 
 const MOST_LISTED: usize = 8;
@@ -370,6 +422,18 @@ fn listed_up_to(most: usize, items: &[String]) -> String {
 }
 
 impl OptionalStep {
+    /// Whether the user has something to do about its failure.
+    fn shows_hint(&self) -> bool {
+        matches!(
+            self,
+            Self::Export
+                | Self::SendCode
+                | Self::DeleteCode
+                | Self::CheckProject
+                | Self::CheckWriting
+        )
+    }
+
     /// Says what was left undone because the step failed.
     fn loss(&self) -> String {
         match self {
