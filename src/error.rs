@@ -45,7 +45,6 @@ pub enum Kind {
     Consent,
     /// Another session holds the issue.
     Held,
-
     /// No connection was made, so the request had no effect.
     Unreachable,
     /// The tracker asked us to wait, so the request had no effect.
@@ -84,7 +83,6 @@ impl Kind {
             Self::Token => "token",
             Self::Consent => "consent",
             Self::Held => "held",
-
             Self::Unreachable => "unreachable",
             Self::RateLimited => "rate_limited",
             Self::Timeout => "timeout",

@@ -1,5 +1,7 @@
 //! Chooses an issue for a session that has named, held and recalled none.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 
 use super::Checkpoint;
@@ -30,20 +32,20 @@ impl Candidate {
 /// `task_branch` is the branch, unless it is the default one, which all tasks share.
 pub fn choose(candidates: &[Candidate], task_branch: Option<&str>) -> Option<usize> {
     // If two clones each made one, both take the older.
-    candidates
+    if let Some(held) = candidates
         .iter()
         .rposition(|candidate| candidate.held_by_me)
-        .or_else(|| {
-            let branch = Some(task_branch?);
-            let available = candidates
-                .iter()
-                .enumerate()
-                .filter(|(_, candidate)| candidate.available);
-            let ranked = available.filter_map(|(index, candidate)| {
-                Some((candidate.rank_on(branch)?, std::cmp::Reverse(index)))
-            });
-            ranked.max().map(|(_, index)| index.0)
-        })
+    {
+        return Some(held);
+    }
+    let branch = task_branch?;
+    let available = candidates
+        .iter()
+        .enumerate()
+        .filter(|(_, candidate)| candidate.available);
+    let ranked = available
+        .filter_map(|(index, candidate)| Some((candidate.rank_on(Some(branch))?, Reverse(index))));
+    ranked.max().map(|(_, Reverse(index))| index)
 }
 
 /// Returns the number that leads a branch's name, or its last part: `42-fix`, `fix/42_lexer`.

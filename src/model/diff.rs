@@ -93,11 +93,17 @@ pub fn changes(before: Option<&Checkpoint>, after: &Checkpoint) -> Vec<String> {
     }
     if before.is_some() {
         let commits = only_in(after, old, Section::Commits);
-        phrases.extend((after.branch != old.branch).then(|| format!("on {}", after.branch)));
-        phrases.extend((commits > 0).then(|| count(commits, "new commit")));
-        let work_differs = after.items(Section::Changes) != old.items(Section::Changes)
-            || after.totals != old.totals;
-        phrases.extend(work_differs.then(|| count(after.totals.all(), "uncommitted file")));
+        if after.branch != old.branch {
+            phrases.push(format!("on {}", after.branch));
+        }
+        if commits > 0 {
+            phrases.push(count(commits, "new commit"));
+        }
+        if after.items(Section::Changes) != old.items(Section::Changes)
+            || after.totals != old.totals
+        {
+            phrases.push(count(after.totals.all(), "uncommitted file"));
+        }
     }
     phrases
 }

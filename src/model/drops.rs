@@ -52,6 +52,17 @@ enum Likeness {
     SameText,
 }
 
+/// How good a candidate is for a drop. Each field outweighs those after it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_close_enough: bool,
+    /// A save may wait in the outbox. Its writer cannot have meant a note that was written since,
+    /// unless they gave all of its words.
+    can_be_meant: bool,
+    likeness: Likeness,
+    would_stay: bool,
+}
+
 /// Looks the drops of `delta` up. It was given at `time`.
 pub(super) fn find(
     checkpoint: &Checkpoint,
@@ -129,25 +140,20 @@ fn best_matches<'a>(
     let wanted = words(given);
     let rank = |it: &'a Droppable<'a>| {
         let likeness = likeness(it, given, &wanted)?;
-        // A save may wait in the outbox, and its writer cannot have meant what was written since.
-        let was_there = it.written <= Some(time);
-        let is_named = likeness > Likeness::HasTheWords;
-        Some((
-            (
-                is_named,
-                was_there || likeness >= Likeness::SameWords,
-                likeness,
-                !it.is_replaced,
-            ),
-            it,
-        ))
+        let rank = Rank {
+            is_close_enough: likeness > Likeness::HasTheWords,
+            can_be_meant: it.written <= Some(time) || likeness >= Likeness::SameWords,
+            likeness,
+            would_stay: !it.is_replaced,
+        };
+        Some((rank, it))
     };
     let ranked: Vec<_> = all.iter().filter_map(rank).collect();
     let top = ranked.iter().map(|(rank, _)| *rank).max();
     let best = ranked.into_iter().filter(|(rank, _)| Some(*rank) == top);
     (
         best.map(|(_, it)| it).collect(),
-        top.map(|(_, _, likeness, _)| likeness),
+        top.map(|rank| rank.likeness),
     )
 }
 
@@ -177,19 +183,17 @@ fn likeness(it: &Droppable<'_>, given: &str, wanted: &[String]) -> Option<Likene
 /// Splits `text` into lowercase words. In Chinese, Japanese and the scripts of South-East Asia,
 /// which put no spaces between words, each character is one.
 fn words(text: &str) -> Vec<String> {
-    let joins = |c: char| {
-        c.is_alphanumeric()
-            && !matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}')
-    };
+    let is_unspaced = |c: char| matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}');
     let mut words: Vec<String> = Vec::new();
-    let mut is_open = false;
+    let mut is_in_word = false;
     for c in text.to_lowercase().chars() {
-        match words.last_mut().filter(|_| is_open && joins(c)) {
-            Some(word) => word.push(c),
-            None if c.is_alphanumeric() => words.push(c.into()),
-            None => {}
+        let joins = c.is_alphanumeric() && !is_unspaced(c);
+        match words.last_mut() {
+            Some(word) if is_in_word && joins => word.push(c),
+            _ if c.is_alphanumeric() => words.push(c.into()),
+            _ => {}
         }
-        is_open = joins(c);
+        is_in_word = joins;
     }
     words
 }

@@ -11,7 +11,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{MissingWork, SentCode};
+use super::marker::field_value;
+use super::{MissingWork, SentCode, is_hash};
 
 /// A drop has to outlive only the saves that were under way when it was made.
 const MAX_DROPPED: usize = 100;
@@ -53,8 +54,9 @@ pub struct History {
     /// The code that was last sent for this issue.
     pub code: Option<SentCode>,
     pub missing: Option<MissingWork>,
-    /// Whether this very checkpoint forgot one of those two. An empty history would be taken for the
-    /// first release's, and filled from the checkpoint before.
+    /// Whether this very checkpoint forgot `code` or `missing`. It keeps the history from being
+    /// empty: readers take an empty one for the first release's, and fill it from the checkpoint
+    /// before, which would bring the forgotten code back.
     pub(super) has_cleared_code: bool,
 }
 
@@ -100,13 +102,10 @@ impl History {
 
     /// Reads the fields of a marker. One that is damaged costs only itself.
     pub fn parse(fields: &str) -> Self {
-        let field = |name: &str| {
-            let mut fields = fields.split(' ');
-            fields
-                .find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
-                .unwrap_or_default()
-        };
-        let proofs = field("vouched").split(',').filter(|proof| is_hex(proof));
+        let field = |name| field_value(fields, name).unwrap_or_default();
+        let proofs = field("vouched")
+            .split(',')
+            .filter(|proof| is_hash(proof, 1));
         Self {
             written: read_dated(field("written")).collect(),
             dropped: read_dated(field("dropped")).take(MAX_DROPPED).collect(),
@@ -129,33 +128,25 @@ impl fmt::Display for History {
             .map(|(key, time)| (*key, *time))
             .collect();
         written.sort_by_key(|(_, time)| *time);
-        let fields = [
+        let vouched: Vec<_> = self.vouched.iter().map(String::as_str).collect();
+        let sent = self.code.as_ref().map(SentCode::field);
+        let missing = self.missing.as_ref().map(MissingWork::field);
+        let cleared = if self.has_cleared_code { "code" } else { "" };
+        for (name, value) in [
             ("written", write_dated(&written)),
             ("dropped", write_dated(&self.dropped)),
             ("dismissed", write_keys(&self.dismissed)),
             ("files", write_keys(&self.files)),
-            (
-                "vouched",
-                Vec::from_iter(self.vouched.iter().cloned()).join(","),
-            ),
-            (
-                "sent",
-                self.code.as_ref().map(SentCode::field).unwrap_or_default(),
-            ),
-            (
-                "missing",
-                self.missing
-                    .as_ref()
-                    .map(MissingWork::field)
-                    .unwrap_or_default(),
-            ),
-            (
-                "cleared",
-                if self.has_cleared_code { "code" } else { "" }.to_owned(),
-            ),
-        ];
-        let mut given = fields.iter().filter(|(_, value)| !value.is_empty());
-        given.try_for_each(|(name, value)| write!(f, " {name}={value}"))
+            ("vouched", vouched.join(",")),
+            ("sent", sent.unwrap_or_default()),
+            ("missing", missing.unwrap_or_default()),
+            ("cleared", cleared.to_owned()),
+        ] {
+            if !value.is_empty() {
+                write!(f, " {name}={value}")?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -165,10 +156,6 @@ fn proof(text: &str) -> String {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
-}
-
-fn is_hex(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn write_keys<'a>(keys: impl IntoIterator<Item = &'a TextKey>) -> String {

@@ -55,11 +55,10 @@ impl CheckpointId {
     /// Reads eight hex digits, with or without `ckpt_`.
     pub fn parse(text: &str) -> Option<Self> {
         let digits = text.strip_prefix("ckpt_").unwrap_or(text);
-        let valid = digits.len() == 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-        u32::from_str_radix(digits, 16)
-            .ok()
-            .filter(|_| valid)
-            .map(Self)
+        if digits.len() != 8 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return None;
+        }
+        u32::from_str_radix(digits, 16).ok().map(Self)
     }
 }
 

@@ -9,22 +9,19 @@ pub const IN_PROGRESS: &str = "in-progress";
 
 /// Returns the edit that makes `issue` show `holder`, in place of `former`.
 pub fn mirror(issue: &Issue, holder: Option<&Account>, former: Option<&Account>) -> IssueChange {
-    let is_assigned = |account: &&Account| issue.assignees.contains(account);
-    let wanted = [Some(TRACKING), holder.map(|_| IN_PROGRESS)]
-        .into_iter()
-        .flatten();
-    let stale = (holder.is_none() && issue.has_label(IN_PROGRESS)).then_some(IN_PROGRESS);
-    IssueChange {
-        add_labels: wanted
-            .filter(|label| !issue.has_label(label))
-            .map(str::to_owned)
-            .collect(),
-        remove_labels: stale.into_iter().map(str::to_owned).collect(),
-        assign: holder.filter(|holder| !is_assigned(holder)).cloned(),
-        unassign: former
-            .filter(|&former| Some(former) != holder)
-            .filter(is_assigned)
-            .cloned(),
-        ..IssueChange::default()
+    let mut change = IssueChange::default();
+    if !issue.has_label(TRACKING) {
+        change.add_labels.push(TRACKING.to_owned());
     }
+    match (holder, issue.has_label(IN_PROGRESS)) {
+        (Some(_), false) => change.add_labels.push(IN_PROGRESS.to_owned()),
+        (None, true) => change.remove_labels.push(IN_PROGRESS.to_owned()),
+        _ => {}
+    }
+    let is_assigned = |account: &&Account| issue.assignees.contains(account);
+    change.assign = holder.filter(|holder| !is_assigned(holder)).cloned();
+    if former != holder {
+        change.unassign = former.filter(is_assigned).cloned();
+    }
+    change
 }

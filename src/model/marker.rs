@@ -23,6 +23,12 @@ pub(super) fn decoded(value: &str) -> Option<String> {
     Some(percent_decode_str(value).decode_utf8().ok()?.into_owned())
 }
 
+/// Finds `name=value` among the fields of a marker's line, and returns the value as it is written.
+pub(super) fn field_value<'a>(fields: &'a str, name: &str) -> Option<&'a str> {
+    let mut fields = fields.split(' ');
+    fields.find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
+}
+
 /// Whom a claim belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holder {
@@ -116,8 +122,11 @@ impl Marker {
             .find(starts_line)?;
         let (before, rest) = comment.split_at(start);
         let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
-        let ours = after.trim().is_empty() || comment.trim_start().starts_with("RESUME:");
-        Some((Self::parse(line).filter(|_| ours)?, before, after))
+        let is_checkpoint = comment.trim_start().starts_with("RESUME:");
+        if !is_checkpoint && !after.trim().is_empty() {
+            return None;
+        }
+        Some((Self::parse(line)?, before, after))
     }
 
     /// Returns `text` with this marker below it, and a checksum that shows later edits.
@@ -150,17 +159,12 @@ impl Marker {
 
     fn parse(line: &str) -> Option<Self> {
         let (fields, rest) = line.trim_end().strip_prefix(PREFIX)?.split_once("-->")?;
-        // A folded checkpoint has the end of its fold there.
+        // Only HTML may follow on the line, such as the `</details>` of a folded checkpoint.
         if !rest.is_empty() && !rest.ends_with('>') {
             return None;
         }
         let flag = |name| fields.split(' ').any(|field| field == name);
-        let field = |name: &str| {
-            let value = fields
-                .split(' ')
-                .find_map(|field| field.strip_prefix(name)?.strip_prefix('='))?;
-            percent_decode_str(value).decode_utf8().ok()
-        };
+        let field = |name| decoded(field_value(fields, name)?);
         let event = match field("event").as_deref() {
             None => Event::Checkpoint,
             Some("complete") => Event::Complete,
@@ -184,9 +188,7 @@ impl Marker {
                 .unwrap_or(0),
             event,
             session: SessionId::parse(&field("session")?)?,
-            client: field("client")
-                .filter(|name| is_client_name(name))
-                .map(Into::into),
+            client: field("client").filter(|name| is_client_name(name)),
             saw: field("saw").and_then(|id| CheckpointId::parse(&id)),
             replaces,
             takeover: flag("takeover"),

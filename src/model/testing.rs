@@ -63,12 +63,8 @@ pub fn applied(
     delta: &Delta,
     seen: &Observation,
 ) -> Option<Checkpoint> {
-    let super::Applied {
-        checkpoint: next,
-        has_news: is_new,
-        ..
-    } = apply(previous, &[], delta, seen);
-    is_new.then_some(next)
+    let applied = apply(previous, &[], delta, seen);
+    applied.has_news.then_some(applied.checkpoint)
 }
 
 /// A first checkpoint with these notes.

@@ -86,9 +86,15 @@ impl Post {
         matches!(self.standing, Standing::Checkpoint | Standing::Event)
     }
 
+    /// Whether it is a checkpoint whose writer was shown the comments before it.
     fn answers(&self) -> bool {
-        let is_unread = |marker: &Marker| marker.automatic || marker.late;
-        self.is_checkpoint() && !self.marker.as_ref().is_some_and(is_unread)
+        let was_unattended = |marker: &Marker| marker.automatic || marker.late;
+        self.is_checkpoint() && !self.marker.as_ref().is_some_and(was_unattended)
+    }
+
+    fn is_void_checkpoint(&self) -> bool {
+        let is_checkpoint = |marker: &Marker| marker.event.is_checkpoint();
+        self.standing == Standing::Void && self.marker.as_ref().is_some_and(is_checkpoint)
     }
 
     /// Whether it is a checkpoint that a person wrote or edited.
@@ -220,32 +226,26 @@ impl Thread {
     }
 
     fn missed_indices(&self) -> Vec<usize> {
-        let before = |end: usize| self.posts[..end].iter().rposition(Post::is_checkpoint);
-        let (mut missed, mut covered) = (Vec::new(), 0);
-        let mut next = before(self.posts.len());
-        while let Some(index) = next {
-            missed.push(index);
+        let checkpoint_before =
+            |end: usize| self.posts[..end].iter().rposition(Post::is_checkpoint);
+        let (mut missed, mut last_read) = (Vec::new(), 0);
+        // Walk back from the newest checkpoint, while each writer had not read the one before.
+        let mut current = checkpoint_before(self.posts.len());
+        while let Some(index) = current {
             // A comment with no marker is hand-written. Assume that its author had read all that
             // came before, and that the next writer had read it.
-            let seen = self.posts[index]
-                .marker
-                .as_ref()
-                .map_or(Some(index), |marker| self.index_of(marker.saw?));
-            next = before(index)
-                .filter(|&earlier| seen < Some(earlier) && self.posts[earlier].marker.is_some());
-            covered = seen.or(before(index)).unwrap_or(0);
+            let seen = match &self.posts[index].marker {
+                Some(marker) => marker.saw.and_then(|id| self.index_of(id)),
+                None => Some(index),
+            };
+            let previous = checkpoint_before(index);
+            last_read = seen.or(previous).unwrap_or(0);
+            current = previous
+                .filter(|&previous| seen < Some(previous) && self.posts[previous].marker.is_some());
+            missed.extend(current);
         }
-        let is_void = |&index: &usize| {
-            let Post {
-                marker, standing, ..
-            } = &self.posts[index];
-            *standing == Standing::Void
-                && marker
-                    .as_ref()
-                    .is_some_and(|marker| marker.event.is_checkpoint())
-        };
-        missed.drain(..missed.len().min(1));
-        missed.extend((covered..self.posts.len()).filter(is_void));
+        let since_then = last_read..self.posts.len();
+        missed.extend(since_then.filter(|&index| self.posts[index].is_void_checkpoint()));
         missed.sort_unstable();
         missed
     }
@@ -316,22 +316,21 @@ impl Thread {
     /// Returns a late post from which a new fold gives the same holder, missed checkpoints and
     /// unanswered talk, and the same two newest checkpoints.
     pub fn restart_index(&self) -> Option<usize> {
-        let unanswered = self.unanswered();
-        let first_talk = unanswered
-            .iter()
-            .position(|post| post.standing == Standing::Talk);
-        let end = self.posts.len() - first_talk.map_or(0, |index| unanswered.len() - index);
-        let end = self
-            .missed_indices()
-            .first()
-            .map_or(end, |first| end.min(first + 1));
+        let count = self.posts.len();
+        let mut unanswered = count - self.unanswered().len()..count;
+        let first_talk = unanswered.find(|&index| self.posts[index].standing == Standing::Talk);
+        let mut end = first_talk.unwrap_or(count);
+        if let Some(first_missed) = self.missed_indices().first() {
+            end = end.min(first_missed + 1);
+        }
         let last_before = |end: usize| {
             self.posts[..end]
                 .iter()
                 .rposition(|post| post.is_checkpoint() && post.marker.is_some())
         };
         let restart = last_before(last_before(end)?)?;
-        // While only the first release saves, the rules before its saves must stay in view.
+        // A save by the first release can lose rules. Readers put them back from the last
+        // checkpoint with a history, so that one must be read too.
         let with_history = self
             .posts
             .iter()
@@ -361,10 +360,10 @@ impl Thread {
 }
 
 fn unanswered(posts: &[Post]) -> &[Post] {
-    &posts[posts
-        .iter()
-        .rposition(Post::answers)
-        .map_or(0, |index| index + 1)..]
+    match posts.iter().rposition(Post::answers) {
+        Some(answer) => &posts[answer + 1..],
+        None => posts,
+    }
 }
 
 #[cfg(test)]
