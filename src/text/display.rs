@@ -6,10 +6,7 @@ use jiff::Timestamp;
 
 /// Spells out the characters that would drive a terminal or reorder its text.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
+    let acts = |c: char| (c.is_control() && c != '\n' && c != '\t') || reorders_text(c);
     if !text.contains(acts) {
         return Cow::Borrowed(text);
     }
@@ -22,6 +19,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(shown)
+}
+
+/// Whether `c` makes a terminal show the text after it in another direction.
+pub fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Folds every run of white space, line breaks too, into one space.
@@ -44,11 +46,7 @@ pub fn clip_words(text: &str, most: usize) -> Cow<'_, str> {
     if text.chars().nth(most).is_none() {
         return Cow::Borrowed(text);
     }
-    let limit = text
-        .chars()
-        .take(most.saturating_sub(1))
-        .map(char::len_utf8)
-        .sum();
+    let limit = byte_length(text.chars().take(most.saturating_sub(1)));
     let (mut kept, rest) = text.split_at(limit);
     if rest.starts_with(|c: char| c.is_ascii_graphic()) {
         kept = kept.trim_end_matches(|c: char| c.is_ascii_graphic());
@@ -76,14 +74,8 @@ pub fn clip_middle(text: &str, most: usize) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     let room = most.saturating_sub(GAP.chars().count());
-    let start = &text[..text.chars().take(room - room / 4).map(char::len_utf8).sum()];
-    let end = &text[text.len()
-        - text
-            .chars()
-            .rev()
-            .take(room / 4)
-            .map(char::len_utf8)
-            .sum::<usize>()..];
+    let start = &text[..byte_length(text.chars().take(room - room / 4))];
+    let end = &text[text.len() - byte_length(text.chars().rev().take(room / 4))..];
     let start = start
         .rsplit_once(' ')
         .filter(|(_, part)| part.len() < NEAR)
@@ -93,6 +85,10 @@ pub fn clip_middle(text: &str, most: usize) -> Cow<'_, str> {
         .filter(|(part, _)| part.len() < NEAR)
         .map_or(end, |(_, whole)| whole);
     Cow::Owned([start, GAP, end].concat())
+}
+
+fn byte_length(chars: impl Iterator<Item = char>) -> usize {
+    chars.map(char::len_utf8).sum()
 }
 
 /// Returns "1 file" or "2 files".

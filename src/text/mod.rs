@@ -5,7 +5,9 @@ mod display;
 pub mod pasted;
 
 pub use decode::{MAX_INPUT, decode, unify_line_ends};
-pub use display::{age, clip, clip_at_word, clip_middle, clip_words, count, one_line, printable};
+pub use display::{
+    age, clip, clip_at_word, clip_middle, clip_words, count, one_line, printable, reorders_text,
+};
 
 /// Returns twelve hex digits that stand for `text`, the same in every release.
 pub fn digest(text: &str) -> String {

@@ -21,9 +21,8 @@ pub struct FileNotes {
     pub warnings: Vec<String>,
 }
 
-/// A kind of warning.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Doubt {
+pub enum WarningKind {
     /// Text is not stored.
     LeftOut,
     /// Text is stored, but not as a note of any known kind.
@@ -32,7 +31,7 @@ pub enum Doubt {
     Guess,
 }
 
-impl Doubt {
+impl WarningKind {
     fn plural(self) -> &'static str {
         match self {
             Self::LeftOut => "are left out",
@@ -42,12 +41,21 @@ impl Doubt {
     }
 }
 
+/// The warnings of one kind.
+#[derive(Default)]
+struct Warnings {
+    /// The first few, each with its line.
+    shown: Vec<(usize, String)>,
+    count: usize,
+}
+
+/// The [`FileNotes`] of a file that is still being read.
 #[derive(Default)]
 pub struct Filing {
     pub delta: Delta,
+    /// The items of [`Topic::Later`].
     later: Vec<String>,
-    /// For each kind, the first few warnings with their lines, and how many there are in all.
-    doubts: BTreeMap<Doubt, (Vec<(usize, String)>, usize)>,
+    warnings: BTreeMap<WarningKind, Warnings>,
     conclusion: Option<String>,
 }
 
@@ -103,14 +111,14 @@ impl Filing {
 
     /// Tells the user how `name` was read.
     pub fn explain(&mut self, line: usize, name: &str, topic: Topic) {
-        self.warn(Doubt::Guess, line, || {
+        self.warn(WarningKind::Guess, line, || {
             format!("{} is read as {}", quoted(name), topic.heading())
         });
     }
 
     /// Names `text`, which is of a kind that each save observes afresh.
     pub fn leave_out_observed(&mut self, line: usize, text: &str) {
-        self.warn(Doubt::LeftOut, line, || {
+        self.warn(WarningKind::LeftOut, line, || {
             format!(
                 "{} is left out, as each save records that for itself",
                 quoted(text)
@@ -118,8 +126,8 @@ impl Filing {
         });
     }
 
-    pub fn warn(&mut self, kind: Doubt, line: usize, message: impl FnOnce() -> String) {
-        let (shown, count) = self.doubts.entry(kind).or_default();
+    pub fn warn(&mut self, kind: WarningKind, line: usize, message: impl FnOnce() -> String) {
+        let Warnings { shown, count } = self.warnings.entry(kind).or_default();
         *count += 1;
         if shown.len() < SHOWN {
             shown.push((line, message()));
@@ -137,7 +145,7 @@ impl Filing {
 
     /// Whether a reader met something that it could not place.
     pub fn has_trouble(&self) -> bool {
-        self.doubts.keys().any(|&kind| kind != Doubt::Guess)
+        self.warnings.keys().any(|&kind| kind != WarningKind::Guess)
     }
 
     /// `file` is what the warnings call the input.
@@ -146,7 +154,7 @@ impl Filing {
             self.delta.push(Section::Next, step);
         }
         let mut warnings = Vec::new();
-        for (kind, (mut shown, count)) in self.doubts {
+        for (kind, Warnings { mut shown, count }) in self.warnings {
             shown.sort();
             let more = count - shown.len();
             let located = |(line, message)| format!("{file}, line {line}: {message}");

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use super::outline::{Form, PossibleHeading, Style, field, headings, is_list_item};
 use super::topic::text_in_heading;
 use super::unwrap::unwrapped;
-use super::{Doubt, FileNotes, Filing, NameMatch, Topic, quoted};
+use super::{FileNotes, Filing, NameMatch, Topic, WarningKind, quoted};
 use crate::format::blocks::{BlockKind, blocks};
 use crate::format::escape;
 use crate::format::parse::{TITLE, is_placeholder, is_remark, lead_with, parse};
@@ -69,7 +69,7 @@ impl MarkdownReader {
     /// Reads a comment as we wrote it, in which nothing is to be guessed.
     fn read_comment(&mut self, text: &str) {
         let mut notes = Delta::of(&parse(text).checkpoint);
-        self.filing.warn(Doubt::LeftOut, 1, || {
+        self.filing.warn(WarningKind::LeftOut, 1, || {
             "this is a checkpoint, so its session, time, issues and state of git are left out"
                 .to_owned()
         });
@@ -161,7 +161,7 @@ impl MarkdownReader {
         };
         if let Some(named) = heading.named.filter(counts) {
             self.open_topic(name, named);
-            self.parent = Some((named.topic, depth)).filter(|_| has_items(named.topic));
+            self.parent = has_items(named.topic).then_some((named.topic, depth));
         } else if name.is_empty() || plain_words(name) == TITLE {
             self.open(PieceKind::Loose);
         } else if self.is_checkpoint && is_observed_heading(name) {
@@ -192,7 +192,7 @@ impl MarkdownReader {
             self.label = None;
             return false;
         } else if self.label.is_some_and(|open| is_sibling(name, style, open)) {
-            self.filing.warn(Doubt::Guess, self.line, || {
+            self.filing.warn(WarningKind::Guess, self.line, || {
                 format!("{} is read as a section of its own", quoted(name))
             });
             self.open(PieceKind::Own(name.clone()));
@@ -205,12 +205,12 @@ impl MarkdownReader {
 
     /// A field is taken out of the text around it, which goes on after it.
     fn take_field(&mut self, heading: &PossibleHeading, value: &str) -> bool {
-        let Some(named) = heading
-            .named
-            .filter(|_| self.parent.is_none() && !value.trim().is_empty())
-        else {
+        let Some(named) = heading.named else {
             return false;
         };
+        if self.parent.is_some() || value.trim().is_empty() {
+            return false;
+        }
         let is_taken = match (&self.piece, named.topic) {
             // In front matter, a bare `next` is a link.
             (PieceKind::Loose | PieceKind::Own(_), Topic::NEXT) => {
@@ -284,7 +284,7 @@ impl MarkdownReader {
             let ticked: Vec<_> = items.extract_if(.., |item| is_finished(item)).collect();
             if !ticked.is_empty() {
                 self.filing.add_all(Topic::Section(Section::Done), &ticked);
-                self.filing.warn(Doubt::Guess, self.start, || {
+                self.filing.warn(WarningKind::Guess, self.start, || {
                     "the steps that are ticked are read as What was done".to_owned()
                 });
             }

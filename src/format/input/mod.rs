@@ -17,6 +17,6 @@ mod topic;
 mod unwrap;
 
 pub use filing::FileNotes;
-pub(super) use filing::{Doubt, Filing, quoted};
+pub(super) use filing::{Filing, WarningKind, quoted};
 pub use markdown::read_markdown;
 pub(super) use topic::{NameMatch, Topic};

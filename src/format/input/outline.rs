@@ -66,15 +66,8 @@ pub fn headings(text: &str) -> Vec<PossibleHeading> {
             let mut at = block.range.start;
             if matches!(block.kind, BlockKind::Item) {
                 at += item_length(source);
-                let field =
-                    field(&escape::read_item(&text[block.range.start..at])).map(|(name, value)| {
-                        PossibleHeading::new(
-                            Form::Field(value.to_owned()),
-                            name,
-                            block.range.start..at,
-                        )
-                    });
-                found.extend(field.filter(|field| field.named.is_some()));
+                let range = block.range.start..at;
+                found.extend(named_field(&escape::read_item(&text[range.clone()]), range));
             }
             find_in_lines(text, at..block.range.end, &closed_tags, &mut found);
         }
@@ -185,10 +178,16 @@ fn read_line(
         ));
     } else if let Some((style, name)) = label(line, &text[place.end..]) {
         found.push(PossibleHeading::new(Form::Label(style), name, place));
-    } else if let Some((name, value)) = field(line) {
-        let field = PossibleHeading::new(Form::Field(value.to_owned()), name, place);
-        found.extend(Some(field).filter(|field| field.named.is_some()));
+    } else {
+        found.extend(named_field(line, place));
     }
+}
+
+/// Reads `text` as a field whose name is a topic.
+fn named_field(text: &str, range: Range<usize>) -> Option<PossibleHeading> {
+    let (name, value) = field(text)?;
+    let heading = PossibleHeading::new(Form::Field(value.to_owned()), name, range);
+    heading.named.is_some().then_some(heading)
 }
 
 fn opening_tag(line: &str) -> Option<&str> {

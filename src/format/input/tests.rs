@@ -315,7 +315,6 @@ proptest! {
 
     #[test]
     fn an_exported_comment_gives_its_notes_back(notes in any_delta(1)) {
-
         let checkpoint = applied(None, &notes, &observed(0)).unwrap();
         let comment = Templates::whole(&checkpoint, "7", Some(&marker()));
         prop_assert_eq!(read(&comment), Delta::of(&checkpoint));

@@ -6,10 +6,12 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_saphyr::DoubleQuoted;
 
+use crate::text::reorders_text;
+
 pub fn yaml(value: &Value) -> String {
     let mut escaped = String::new();
     for c in to_yaml(&QuoteReordering(value)).chars() {
-        if reorders(c) {
+        if reorders_text(c) {
             escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
             escaped.push(c);
@@ -28,18 +30,14 @@ pub fn to_yaml(value: &impl Serialize) -> String {
         .expect("strings, lists and mappings can all be written as YAML")
 }
 
-/// Whether `c` would reorder text on a terminal. serde-saphyr does not escape these.
-fn reorders(c: char) -> bool {
-    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Puts text with such a character in double quotes, the only style that has escapes.
+/// serde-saphyr does not escape the characters that reorder text. This puts a string that has one
+/// in double quotes, the only style in which [`yaml`] can then escape it.
 struct QuoteReordering<'a>(&'a Value);
 
 impl Serialize for QuoteReordering<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Value::String(text) if text.contains(reorders) => {
+            Value::String(text) if text.contains(reorders_text) => {
                 DoubleQuoted(text).serialize(serializer)
             }
             Value::Array(items) => serializer.collect_seq(items.iter().map(Self)),

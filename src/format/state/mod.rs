@@ -50,7 +50,10 @@ impl StateFormat {
         let is_markdown = path
             .extension()
             .is_some_and(|end| end.eq_ignore_ascii_case("md"));
-        Self::of_path(path).or_else(|| Self::of_text(text).filter(|_| !is_markdown))
+        if is_markdown {
+            return None;
+        }
+        Self::of_path(path).or_else(|| Self::of_text(text))
     }
 
     fn of_text(text: &str) -> Option<Self> {
@@ -89,7 +92,8 @@ impl StateFormat {
         };
         // A no-break space may be meant, so it is replaced only if the file reads badly with it.
         let mut outcome = attempt(text);
-        if text.contains('\u{a0}') && !outcome.as_ref().is_ok_and(|filing| !filing.has_trouble()) {
+        let reads_well = outcome.as_ref().is_ok_and(|filing| !filing.has_trouble());
+        if !reads_well && text.contains('\u{a0}') {
             outcome = attempt(&pasted::respace(text));
         }
         let filing = outcome.map_err(|fault| {

@@ -9,7 +9,7 @@ use super::Fault;
 use super::record::{self, Pair, paragraph};
 use super::schema::{self, find};
 use super::tree::{Node, Value};
-use crate::format::input::{Doubt, Filing, NameMatch, Topic, quoted};
+use crate::format::input::{Filing, NameMatch, Topic, WarningKind, quoted};
 use crate::format::read_items;
 use crate::model::{Section, progress};
 use crate::redact::names_secrets;
@@ -96,7 +96,10 @@ impl StateReader {
         for (key, node) in ours {
             if key != schema::CURRENT {
                 self.our_list(schema::PROGRESS_LISTS, key, node)?;
-            } else if let Some(step) = Some(paragraph(node)).filter(|step| !step.is_empty()) {
+                continue;
+            }
+            let step = paragraph(node);
+            if !step.is_empty() {
                 let line = progress::line(progress::CURRENT, &step);
                 self.filing.add(Topic::Section(Section::Progress), &line);
             }
@@ -130,8 +133,11 @@ impl StateReader {
 
     /// A tool may keep its steps one level down, as in `handoff.next_steps`.
     fn unknown_key(&mut self, key: &str, node: &Node, ours: &[&str]) -> Result<(), Fault> {
-        let steps = |(key, node): &Pair<'_>| // A bare `next` down there may be a package or a page.
-topic_of(key, node).filter(|named| named.topic == Topic::NEXT && key.len() > "next".len());
+        // A bare `next` down there may be a package or a page.
+        let steps = |(key, node): &Pair<'_>| {
+            topic_of(key, node)
+                .filter(|named| named.topic == Topic::NEXT && key.len() > "next".len())
+        };
         let pairs = record::pairs(node);
         if key.len() > LONGEST_KEY
             || names_secrets(key)
@@ -182,14 +188,12 @@ topic_of(key, node).filter(|named| named.topic == Topic::NEXT && key.len() > "ne
             _ => {
                 for (entry, item) in node.items().iter().zip(&items) {
                     let is_done = topic.is_steps() && record::is_finished(entry);
-                    self.filing.add(
-                        if is_done {
-                            Topic::Section(Section::Done)
-                        } else {
-                            topic
-                        },
-                        item,
-                    );
+                    let topic = if is_done {
+                        Topic::Section(Section::Done)
+                    } else {
+                        topic
+                    };
+                    self.filing.add(topic, item);
                 }
             }
         }
@@ -197,7 +201,7 @@ topic_of(key, node).filter(|named| named.topic == Topic::NEXT && key.len() > "ne
     }
 
     fn keep(&mut self, key: &str, node: &Node, ours: &[&str]) {
-        self.filing.warn(Doubt::Unknown, node.line, || {
+        self.filing.warn(WarningKind::Unknown, node.line, || {
             let nearest = nearest(key, ours).map(|key| format!("; the nearest is `{key}`"));
             format!("unknown key {}{}", quoted(key), nearest.unwrap_or_default())
         });

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Fault;
-use super::schema::{self, find};
+use super::schema::{self, find, is_key};
 use super::tree::{Node, Value};
 use crate::redact::{MASK, names_secrets};
 
@@ -44,10 +44,9 @@ pub fn item(entry: &Node, fields: &[&'static str]) -> Result<String, Fault> {
         .map(|value| value.map(paragraph).unwrap_or_default())
         .collect();
     if values.first().is_none_or(String::is_empty) && pairs.len() > 1 {
-        let title = TITLES.iter().find_map(|title| {
-            rest.iter()
-                .position(|(key, _)| find(&[title], key).is_some())
-        });
+        let title = TITLES
+            .iter()
+            .find_map(|title| rest.iter().position(|(key, _)| is_key(key, title)));
         if let Some(title) = title {
             values.resize(values.len().max(1), String::new());
             values[0] = paragraph(rest.remove(title).1);
@@ -70,21 +69,27 @@ pub fn item(entry: &Node, fields: &[&'static str]) -> Result<String, Fault> {
         *why = paragraph(rest.remove(place).1);
     }
     let text = schema::join(&values.iter().map(String::as_str).collect::<Vec<_>>());
-    let details: Vec<_> = rest
-        .iter()
-        .map(
-            |(key, value)| match paragraph(&without_secrets(key, value)) {
-                value if value.is_empty() => format!("{key}: none"),
-                value => format!("{key}: {}", value.replace('\n', ", ")),
-            },
-        )
-        .collect();
-    Ok(match (details.join("; "), text.contains(": ")) {
-        (details, _) if details.is_empty() => text,
-        // A file is known by what precedes the first colon.
-        (details, false) if fields.first() == Some(&"path") => format!("{text}: {details}"),
-        (details, _) => format!("{text} ({details})"),
-    })
+    if rest.is_empty() {
+        return Ok(text);
+    }
+    let details: Vec<_> = rest.iter().map(detail).collect();
+    let details = details.join("; ");
+    // A file is known by what precedes the first colon.
+    if fields.first() == Some(&"path") && !text.contains(": ") {
+        Ok(format!("{text}: {details}"))
+    } else {
+        Ok(format!("{text} ({details})"))
+    }
+}
+
+/// Writes a field that our records do not have.
+fn detail((key, value): &Pair<'_>) -> String {
+    let value = paragraph(&without_secrets(key, value));
+    if value.is_empty() {
+        format!("{key}: none")
+    } else {
+        format!("{key}: {}", value.replace('\n', ", "))
+    }
 }
 
 /// Masks all that is under a key which promises secrets. Once it is text, it has lost the quotes
@@ -152,7 +157,7 @@ pub fn take<'a>(
 ) -> (Vec<Option<&'a Node>>, Vec<Pair<'a>>) {
     let (mut values, mut rest) = (vec![None; names.len()], Vec::new());
     for (key, value) in pairs {
-        match names.iter().position(|name| find(&[name], key).is_some()) {
+        match names.iter().position(|name| is_key(key, name)) {
             Some(place) if values[place].is_none() => values[place] = Some(*value),
             _ => rest.push((key.clone(), *value)),
         }

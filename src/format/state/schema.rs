@@ -68,17 +68,19 @@ pub fn progress_keys() -> impl Iterator<Item = &'static str> {
     PROGRESS_LISTS.iter().map(|list| list.key).chain([CURRENT])
 }
 
-/// Finds a key however it is cased or joined: `openQuestions`, `Open-Questions`.
-pub fn find(known: &[&'static str], name: &str) -> Option<&'static str> {
+/// Whether `name` is `key`, however it is cased or joined: `openQuestions`, `Open-Questions`.
+pub fn is_key(name: &str, key: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars()
             .filter(|c| !"_- ".contains(*c))
             .map(|c| c.to_ascii_lowercase())
     }
-    known
-        .iter()
-        .copied()
-        .find(|key| letters(key).eq(letters(name)))
+    letters(key).eq(letters(name))
+}
+
+/// Returns the one of the `known` keys that `name` is.
+pub fn find(known: &[&'static str], name: &str) -> Option<&'static str> {
+    known.iter().copied().find(|key| is_key(name, key))
 }
 
 /// Returns the fields of our records in `section`.

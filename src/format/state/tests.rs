@@ -197,6 +197,17 @@ fn words_that_yaml_takes_for_syntax_are_named() {
 }
 
 #[test]
+fn a_warning_quotes_an_issues_number_as_it_was_typed() {
+    let notes = StateFormat::Yaml
+        .read("failed: use #fff for #12", "s")
+        .unwrap();
+    assert!(
+        notes.warnings[0].starts_with("s, line 1: `#fff for #12` is left out"),
+        "{notes:?}"
+    );
+}
+
+#[test]
 fn what_is_ambiguous_or_unbounded_is_refused_with_its_line() {
     let laughs: String = (1..30)
         .map(|n| format!("k{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1))
@@ -265,7 +276,7 @@ proptest! {
     #[test]
     fn a_round_trip_loses_nothing(mut notes in any_delta(2), current in any_text(), task in any_text()) {
         // A rule that says "None" is a template's empty section.
-prop_assume!(notes.items(Section::Rules).iter().all(|rule| plain_words(rule) != "none"));
+        prop_assume!(notes.items(Section::Rules).iter().all(|rule| plain_words(rule) != "none"));
         let details = notes.sections.remove(&Progress).unwrap_or_default();
         for line in [format!("Current: {current}"), "TDD: RED".to_owned()].iter().chain(&details) {
             notes.push(Progress, line);

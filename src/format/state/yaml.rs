@@ -14,7 +14,7 @@ use crate::text::MAX_INPUT;
 const QUOTE_IT: &str = "correct that line: indent with spaces; text that holds `: ` or starts with punctuation needs quotes";
 
 /// Replaces the `#` of `#42` while YAML is parsed. Unicode reserves this character for such use.
-const KEPT_HASH: char = '\u{fdd0}';
+pub(super) const KEPT_HASH: char = '\u{fdd0}';
 
 pub fn parse(text: &str, filing: &mut Filing) -> NodeResult {
     let guarded = keep_issue_numbers(text);

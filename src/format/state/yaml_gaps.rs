@@ -7,7 +7,8 @@ use std::collections::HashSet;
 
 use saphyr_parser::Span;
 
-use crate::format::input::{Doubt, Filing, quoted};
+use super::yaml::KEPT_HASH;
+use crate::format::input::{Filing, WarningKind, quoted};
 use crate::redact::names_secrets;
 
 pub struct Gaps<'a> {
@@ -61,7 +62,7 @@ impl<'a> Gaps<'a> {
         self.read(self.rest);
         for (line, name, is_secret) in self.anchors {
             if !self.aliases.contains(name) {
-                self.filing.warn(Doubt::LeftOut, line, || {
+                self.filing.warn(WarningKind::LeftOut, line, || {
                     left_out(&format!("&{name}"), "an anchor", is_secret)
                 });
             }
@@ -93,7 +94,7 @@ impl<'a> Gaps<'a> {
             let is_whole_value = syntax.trim() == "-"
                 || (syntax.trim_end().ends_with(':') && !comment.starts_with("# "));
             if (cuts_value || is_whole_value) && comment.contains(char::is_alphanumeric) {
-                self.filing.warn(Doubt::LeftOut, self.line, || {
+                self.filing.warn(WarningKind::LeftOut, self.line, || {
                     left_out(comment, "a comment", self.line == self.secret_line)
                 });
             }
@@ -105,7 +106,7 @@ fn left_out(text: &str, what: &str, is_secret: bool) -> String {
     let text = if is_secret {
         "part of the value".to_owned()
     } else {
-        quoted(text)
+        quoted(&text.replace(KEPT_HASH, "#"))
     };
     format!(
         "{text} is left out, as YAML reads it as {what}; to keep it, put the whole value in quotes"
