@@ -1,13 +1,13 @@
-//! Shortens a checkpoint to fit a comment, and makes it whole again from the journal.
+//! Shortens a checkpoint to fit a comment. [`restore`](super::restore()) undoes that.
 
-use std::collections::HashSet;
-
-use crate::model::{Checkpoint, Extra, Note, Section};
+use crate::model::{Checkpoint, Extra, Section};
 
 /// The largest comment that every tracker takes, in bytes.
 pub const MAX_COMMENT: usize = 65_536;
 
-const CUT: &str = " … (cut to fit; see `ckpt-issue recall --full` in the clone that saved it)";
+/// Ends a text that was cut.
+pub(super) const CUT: &str =
+    " … (cut to fit; see `ckpt-issue recall --full` in the clone that saved it)";
 /// What is left of a text that is cut. Escaping can triple it, and it still fits.
 const CUT_TO: usize = 16_000;
 /// A growing section keeps this much of its newest text while other sections can still be
@@ -71,17 +71,14 @@ fn shed_items(
     let keep = usize::from(reserve > 0);
     let candidates =
         Section::all().filter(|&section| wanted(section) && checkpoint.items(section).len() > keep);
-    let sized = candidates.map(|section| {
-        (
-            checkpoint
-                .items(section)
-                .iter()
-                .map(|item| cost(item))
-                .sum::<usize>(),
-            section,
-        )
-    });
-    match sized.max() {
+    let size_of = |section| -> usize {
+        checkpoint
+            .items(section)
+            .iter()
+            .map(|item| cost(item))
+            .sum()
+    };
+    match candidates.map(|section| (size_of(section), section)).max() {
         // Half at a time, so that two large sections share the loss.
         Some((size, section)) if size > reserve => {
             drop_items(checkpoint, section, excess.min(size.div_ceil(2)), keep) > 0
@@ -97,20 +94,19 @@ fn drop_items(checkpoint: &mut Checkpoint, section: Section, bytes: usize, keep:
         let total = part.items.len();
         let (mut count, mut freed) = (0, 0);
         while freed < bytes && count + keep < total {
-            freed += cost(
-                &part.items[if section.grows() {
-                    count
-                } else {
-                    total - 1 - count
-                }],
-            );
+            let next = if section.grows() {
+                count
+            } else {
+                total - 1 - count
+            };
+            freed += cost(&part.items[next]);
             count += 1;
         }
-        part.items.drain(if section.grows() {
-            0..count
+        if section.grows() {
+            part.items.drain(..count);
         } else {
-            total - count..total
-        });
+            part.items.truncate(total - count);
+        }
         part.omitted = part.omitted.saturating_add(count);
         count
     })
@@ -154,72 +150,10 @@ fn cut_extra(extra: &mut Vec<Extra>, length: usize, wanted: fn(&Extra) -> bool) 
     too_long
 }
 
-impl Checkpoint {
-    /// Whether it was shortened to fit a comment. The status is cut to its first lines in any case.
-    pub fn is_shortened(&self) -> bool {
-        let is_short = |section| {
-            let part = self.part(section);
-            (part.omitted > 0 && (section != Section::Changes || part.items.len() < 20))
-                || part.items.iter().any(|item| item.ends_with(CUT))
-        };
-        Section::all().any(is_short)
-            || self
-                .extra
-                .iter()
-                .any(|extra| extra.body.ends_with(CUT.trim_start()))
-    }
-}
-
-/// Puts back what `posted` left out, from `whole`: the journal's copy of it, or of a checkpoint
-/// before it. What has been edited, added or dropped since stays so.
-pub fn restore(mut posted: Checkpoint, whole: &Checkpoint) -> Checkpoint {
-    let is_its_copy = posted.time == whole.time;
-    for section in Section::all().filter(|section| is_its_copy || section.is_notes()) {
-        let full = whole.part(section);
-        let mut part = posted.part(section).clone();
-        for item in &mut part.items {
-            let uncut = item
-                .strip_suffix(CUT)
-                .and_then(|start| full.items.iter().find(|item| item.starts_with(start)));
-            if let Some(uncut) = uncut {
-                item.clone_from(uncut);
-            }
-        }
-        let shown: HashSet<_> = part.items.iter().collect();
-        // With no item in common, the section has been replaced.
-        let is_same_list =
-            part.items.is_empty() || full.items.iter().any(|item| shown.contains(item));
-        let wanted = if is_same_list {
-            part.omitted.saturating_sub(full.omitted)
-        } else {
-            0
-        };
-        let is_left_out = |item: &&String| {
-            !shown.contains(item) && !posted.has_dropped(&Note::of(section, item), whole)
-        };
-        let mut left_out: Vec<_> = full.items.iter().filter(is_left_out).cloned().collect();
-        if section.grows() {
-            left_out.truncate(wanted);
-        } else {
-            left_out.drain(..left_out.len().saturating_sub(wanted));
-        }
-        part.omitted -= left_out.len();
-        let at = if section.grows() { 0 } else { part.items.len() };
-        part.items.splice(at..at, left_out);
-        posted.set(section, part);
-    }
-    let is_cut = |extra: &Extra| extra.body.ends_with(CUT.trim_start());
-    if posted.extra.last().is_some_and(is_cut) && (is_its_copy || posted.extra.len() == 1) {
-        posted.extra.clone_from(&whole.extra);
-    }
-    posted.take_ages_of(whole);
-    posted
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::{Templates, parse};
+    use crate::format::{Templates, parse, restore};
     use crate::model::testing::{marker, saved};
     use Section::{Changes, Commits, Context, Next};
 

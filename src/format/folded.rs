@@ -47,16 +47,15 @@ pub fn unfold(comment: &str) -> Option<(String, FoldState)> {
     }
     let (mut text, mut has_head, mut has_tail) = (String::new(), false, false);
     for line in comment.split_inclusive('\n') {
-        match line
-            .split_once(TAIL)
-            .filter(|_| line.starts_with("<!-- ckpt-issue:v"))
+        if line.starts_with("<!-- ckpt-issue:v")
+            && let Some((marker, _)) = line.split_once(TAIL)
         {
-            Some((marker, _)) => {
-                has_tail = true;
-                text.extend([marker, "-->", if line.ends_with('\n') { "\n" } else { "" }]);
-            }
-            None if line.starts_with(HEAD) => has_head = true,
-            None => text.push_str(line),
+            has_tail = true;
+            text.extend([marker, "-->", if line.ends_with('\n') { "\n" } else { "" }]);
+        } else if line.starts_with(HEAD) {
+            has_head = true;
+        } else {
+            text.push_str(line);
         }
     }
     let state = match (has_head, has_tail) {
@@ -87,26 +86,21 @@ fn outline(checkpoint: &Checkpoint, before: Option<&Checkpoint>, is_automatic: b
         .into_iter()
         .partition(|note| matches!(note.section, Some(Section::Done | Section::Next)));
     let lead = match steps.first() {
-        Some(step) if step.section == Some(Section::Done) => ("Done", step.text.to_owned()),
-        Some(step) => ("Next", step.text.to_owned()),
+        Some(step) if step.section == Some(Section::Done) => Phrase::new("Done", step.text),
+        Some(step) => Phrase::new("Next", step.text),
         None => {
             let label = if is_automatic {
                 "Saved automatically"
             } else {
                 "Saved"
             };
-            let phrases = changes(before, checkpoint).join("; ");
-            (
-                label,
-                if phrases.is_empty() {
-                    "nothing new".to_owned()
-                } else {
-                    phrases
-                },
-            )
+            match changes(before, checkpoint).as_slice() {
+                [] => Phrase::new(label, "nothing new"),
+                phrases => Phrase::new(label, &phrases.join("; ")),
+            }
         }
     };
-    let mut outline = Phrase::new(lead.0, &lead.1).html(WIDTH);
+    let mut outline = lead.html(WIDTH);
 
     // These change at almost every save, and say nothing that the first line does not.
     let is_routine = |note: &&Note<'_>| {

@@ -13,12 +13,14 @@ pub mod plan;
 mod post;
 pub mod recall;
 mod render;
+mod restore;
 pub mod search;
 mod skeleton;
 pub mod state;
 pub mod ticket;
 
-pub use fit::{MAX_COMMENT, restore};
+pub use fit::MAX_COMMENT;
 pub use parse::{Parsed, parse, read_items};
 pub use post::{checkpoint_of, is_all_automatic, thread_of};
 pub use render::{Templates, event_comment, is_cut_short, resume_command};
+pub use restore::restore;

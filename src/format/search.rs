@@ -31,7 +31,7 @@ pub struct SearchTerms {
     /// The commits whose reasons are wanted, each with its time if that is known.
     commits: Vec<(String, Option<Timestamp>)>,
     /// Matches every comment that is worth parsing, however its text is escaped.
-    clue: Regex,
+    prefilter: Regex,
 }
 
 /// What has become of a note.
@@ -62,7 +62,8 @@ pub struct FoundNote {
 #[derive(Debug, Default)]
 pub struct FoundInIssue {
     pub notes: Vec<FoundNote>,
-    /// When a checkpoint first listed each commit of the query. Only the issue that was first made it.
+    /// When a checkpoint first listed each commit of the query. If several issues list a commit, it
+    /// belongs to the earliest.
     pub sightings: Vec<(usize, Timestamp)>,
 }
 
@@ -79,24 +80,24 @@ impl SearchTerms {
         // The list of changes names a new folder, and not the files in it.
         let top = path.as_deref().and_then(|path| path.split_once('/'));
         let new_folder = top.map(|(top, _)| regex::escape(&format!("?? {top}/")));
-        let clues = [longest_run(query)]
+        let parts = [longest_run(query)]
             .into_iter()
             .chain(path.as_deref().map(longest_run))
             .chain(new_folder);
         let hashes = commits
             .iter()
             .map(|(hash, _)| hash.chars().take(7).collect());
-        let pattern = clues.chain(hashes).collect::<Vec<_>>().join("|");
-        let clue = RegexBuilder::new(&pattern).case_insensitive(true).build();
+        let pattern = parts.chain(hashes).collect::<Vec<_>>().join("|");
+        let prefilter = RegexBuilder::new(&pattern).case_insensitive(true).build();
         let words: Vec<_> = query.split_whitespace().map(str::to_lowercase).collect();
-        match clue.ok().filter(|_| !words.is_empty()) {
-            Some(clue) => Ok(Self {
+        match prefilter {
+            Ok(prefilter) if !words.is_empty() => Ok(Self {
                 words,
                 path,
                 commits,
-                clue,
+                prefilter,
             }),
-            None => Err(Error::new(
+            _ => Err(Error::new(
                 Kind::Usage,
                 "there is nothing to search for, or too much",
                 "give a few words, a path or a commit's hash",
@@ -106,7 +107,7 @@ impl SearchTerms {
 
     /// Whether `text` could hold a match. This is far quicker than parsing it.
     pub fn may_be_in(&self, text: &str) -> bool {
-        self.clue.is_match(text)
+        self.prefilter.is_match(text)
     }
 
     pub fn matches(&self, text: &str) -> bool {
@@ -128,23 +129,23 @@ impl SearchTerms {
         comments: &[&Comment],
         newest: impl FnOnce() -> Option<Checkpoint>,
     ) -> FoundInIssue {
-        let mut steps = self.steps(comments);
-        if steps.is_empty() {
+        let mut checkpoints = self.parse_relevant(comments);
+        if checkpoints.is_empty() {
             return FoundInIssue::default();
         }
         // Two saves may have raced, so that the last comment lacks the notes of the other.
         if let Some((last, whole)) = comments.last().zip(newest()) {
-            steps.push((step_of(last).0, whole));
+            checkpoints.push((parse_comment(last).0, whole));
         }
         let periods: Vec<_> = self
             .commits
             .iter()
-            .map(|(hash, time)| period_of(&steps, hash, *time))
+            .map(|(hash, time)| period_of(&checkpoints, hash, *time))
             .collect();
         let mut found: Vec<FoundNote> = Vec::new();
         let mut places: HashMap<(&str, &str), usize> = HashMap::new();
-        for (index, (id, checkpoint)) in steps.iter().enumerate() {
-            let before = index.checked_sub(1).map(|before| &steps[before].1);
+        for (index, (id, checkpoint)) in checkpoints.iter().enumerate() {
+            let before = index.checked_sub(1).map(|before| &checkpoints[before].1);
             let NoteChanges { added, dropped } = NoteChanges::between(before, checkpoint);
             for note in dropped {
                 if let Some(&place) = places.get(&(note.heading, note.text)) {
@@ -181,13 +182,16 @@ impl SearchTerms {
                 }
             }
         }
-        if let Some((_, last)) = steps.last() {
+        if let Some((_, last)) = checkpoints.last() {
             let current: HashSet<_> = last.notes().map(|note| (note.heading, note.text)).collect();
             let standing = places.iter().filter(|(note, _)| current.contains(note));
             standing.for_each(|(_, &place)| found[place].state = NoteState::Current);
         }
         let sighting = |(commit, period): (usize, &Option<Period>)| {
-            Some((commit, steps[*period.as_ref()?.end()].1.time?.instant()))
+            Some((
+                commit,
+                checkpoints[*period.as_ref()?.end()].1.time?.instant(),
+            ))
         };
         FoundInIssue {
             notes: found,
@@ -196,34 +200,34 @@ impl SearchTerms {
     }
 
     /// Parses the comments at which the result can change.
-    fn steps(&self, comments: &[&Comment]) -> Vec<ParsedCheckpoint> {
+    fn parse_relevant(&self, comments: &[&Comment]) -> Vec<ParsedCheckpoint> {
         if self.wants_reasons() {
-            let has_clue = comments.iter().any(|comment| self.may_be_in(&comment.body));
+            // A reason need not name its path or commit, so one match makes every comment relevant.
+            if !comments.iter().any(|comment| self.may_be_in(&comment.body)) {
+                return Vec::new();
+            }
             return comments
                 .iter()
-                .filter(|_| has_clue)
-                .map(|comment| step_of(comment))
+                .map(|comment| parse_comment(comment))
                 .collect();
         }
-        let (mut steps, mut last) = (Vec::new(), Vec::new());
+        let (mut checkpoints, mut last) = (Vec::new(), Vec::new());
         for comment in comments {
-            let items = self.items_with_clue(&comment.body);
+            let items = self.candidate_items(&comment.body);
             if items != last {
-                steps.push(step_of(comment));
+                checkpoints.push(parse_comment(comment));
                 last = items;
             }
         }
-        steps
+        checkpoints
     }
 
-    /// Returns the source of each item that has the clue, with the heading above it.
-    fn items_with_clue<'a>(&self, comment: &'a str) -> Vec<(&'a str, &'a str)> {
+    /// Returns the source of each item that may match, with the heading above it.
+    fn candidate_items<'a>(&self, comment: &'a str) -> Vec<(&'a str, &'a str)> {
         let mut items = Vec::new();
         let mut from = 0;
-        while let Some(found) = self
-            .clue
-            .find_at(comment, from)
-            .filter(|_| from < comment.len())
+        while from < comment.len()
+            && let Some(found) = self.prefilter.find_at(comment, from)
         {
             let (before, after) = comment.split_at(found.start());
             let start = before.rfind('\n').map_or(0, |end| end + 1);
@@ -255,9 +259,10 @@ pub fn may_be_hash(word: &str) -> bool {
 }
 
 type ParsedCheckpoint = (CheckpointId, Checkpoint);
+/// Indices into the parsed checkpoints of one issue.
 type Period = std::ops::RangeInclusive<usize>;
 
-fn step_of(comment: &Comment) -> ParsedCheckpoint {
+fn parse_comment(comment: &Comment) -> ParsedCheckpoint {
     let mut parsed = parse(&comment.body);
     parsed.checkpoint.time.get_or_insert(comment.created.into());
     let id = parsed.marker.map_or_else(
@@ -269,7 +274,11 @@ fn step_of(comment: &Comment) -> ParsedCheckpoint {
 
 /// Returns the checkpoints that were saved while a commit was being made: from the first after the
 /// commit before it, to the first that lists it.
-fn period_of(steps: &[ParsedCheckpoint], hash: &str, made: Option<Timestamp>) -> Option<Period> {
+fn period_of(
+    checkpoints: &[ParsedCheckpoint],
+    hash: &str,
+    made: Option<Timestamp>,
+) -> Option<Period> {
     let position = |checkpoint: &Checkpoint| {
         let mut listed = checkpoint
             .items(Section::Commits)
@@ -279,18 +288,18 @@ fn period_of(steps: &[ParsedCheckpoint], hash: &str, made: Option<Timestamp>) ->
             is_hash(short, 4) && (hash.starts_with(short) || short.starts_with(hash))
         })
     };
-    let (end, depth) = steps
+    let (end, depth) = checkpoints
         .iter()
         .enumerate()
-        .find_map(|(index, (_, step))| Some((index, position(step)?)))?;
+        .find_map(|(index, (_, checkpoint))| Some((index, position(checkpoint)?)))?;
     let Some(last_before) = end.checked_sub(1) else {
-        let saved = steps[0].1.time.map(|time| time.instant());
+        let saved = checkpoints[0].1.time.map(|time| time.instant());
         let is_recent = saved
             .zip(made)
             .map(|(saved, made)| saved.duration_since(made) < FIRST_SAVE_WITHIN);
         return is_recent.unwrap_or(depth == 0).then_some(0..=0);
     };
-    let head = |index: usize| steps[index].1.items(Section::Commits).first();
+    let head = |index: usize| checkpoints[index].1.items(Section::Commits).first();
     // The first checkpoint on top of the commit before is still about that one.
     let earlier = (0..last_before).rfind(|&index| head(index) != head(last_before));
     Some(earlier.map_or(0, |index| index + 2)..=end)
@@ -313,17 +322,17 @@ fn changes_path(checkpoint: &Checkpoint, path: &str) -> bool {
 
 impl FoundNote {
     fn new(
-        checkpoint: CheckpointId,
-        holder: &Checkpoint,
+        id: CheckpointId,
+        checkpoint: &Checkpoint,
         note: &Note<'_>,
         is_match: bool,
         commits: Vec<usize>,
     ) -> Self {
         Self {
-            checkpoint,
+            checkpoint: id,
             section: note.section.map_or("other", Section::key),
             text: note.text.to_owned(),
-            time: holder.written(note),
+            time: checkpoint.written(note),
             state: NoteState::Replaced,
             is_match,
             commits,

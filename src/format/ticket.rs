@@ -14,11 +14,10 @@ pub const GOAL: usize = 400;
 pub fn read(issue_body: &str) -> Ticket {
     let goal = body::summary(issue_body).filter(|goal| goal.chars().count() <= GOAL);
     let mut ticket = Ticket::default();
-    let mut heading: Option<&str> = None;
     // The depth of the heading over the criteria, while they last.
     let mut criteria: Option<u8> = None;
     // A heading is shown once in each list that has something from under it.
-    let mut is_headed = [true; 2];
+    let (mut checklist_heading, mut rest_heading) = (None, None);
     for block in blocks(issue_body) {
         let source = &issue_body[block.range];
         let text = without_comments(source);
@@ -28,10 +27,12 @@ pub fn read(issue_body: &str) -> Ticket {
             _ => is_lead_in(&block.kind, text).then_some(u8::MAX),
         };
         if let Some(depth) = depth {
-            criteria = criteria
-                .filter(|&above| depth > above)
-                .or(names_criteria(text).then_some(depth));
-            (heading, is_headed) = (Some(source.trim()), [false; 2]);
+            let is_below_criteria = criteria.is_some_and(|above| depth > above);
+            if !is_below_criteria {
+                criteria = names_criteria(text).then_some(depth);
+            }
+            checklist_heading = Some(source.trim());
+            rest_heading = checklist_heading;
             continue;
         }
         let is_ours = body::is_placeholder(text) || render::is_about_text(text);
@@ -41,13 +42,12 @@ pub fn read(issue_body: &str) -> Ticket {
         }
         let is_criterion =
             criteria.is_some() || (matches!(block.kind, BlockKind::Item) && has_box(text));
-        let list = if is_criterion {
-            &mut ticket.checklist
+        let (list, heading) = if is_criterion {
+            (&mut ticket.checklist, checklist_heading.take())
         } else {
-            &mut ticket.rest
+            (&mut ticket.rest, rest_heading.take())
         };
-        let is_first = !std::mem::replace(&mut is_headed[usize::from(is_criterion)], true);
-        list.push(match heading.filter(|_| is_first) {
+        list.push(match heading {
             Some(heading) => format!("{}\n{text}", without_comments(heading)),
             None => text.to_owned(),
         });

@@ -81,14 +81,15 @@ pub fn fit(head: &str, blocks: &[Block], budget: Budget, command: &str) -> Strin
     let width = budget.tokens.min(budget.bytes / 4).max(80);
     let counts: Vec<_> = (0..order.len()).collect();
     let dropped = counts.partition_point(|&dropped| !budget.holds(&without(dropped, width)));
-    // With no line that always stays, the last to go does.
     let has_fixed_line = blocks
         .iter()
         .any(|block| block.keeps_first && !block.lines.is_empty());
-    without(
-        dropped.min(order.len().saturating_sub(usize::from(!has_fixed_line))),
-        width,
-    )
+    if has_fixed_line {
+        without(dropped, width)
+    } else {
+        // However small the budget, the most useful line stays.
+        without(dropped.min(order.len().saturating_sub(1)), width)
+    }
 }
 
 /// Returns a block's index for each line, in the order of dropping.
@@ -131,7 +132,9 @@ fn write(head: &str, blocks: &[Block], lost: &[usize], width: usize, command: &s
             text.extend([&shown, "\n"]);
         }
     }
-    left_out.extend(is_cut.then(|| "parts of long lines".to_owned()));
+    if is_cut {
+        left_out.push("parts of long lines".to_owned());
+    }
     if !left_out.is_empty() {
         text.extend([
             "\nLeft out: ",

@@ -39,6 +39,7 @@ impl RankedLine {
         self.shown(usize::MAX)
     }
 
+    /// `scale` is the characters that it may take for each unit of its weight.
     fn shown(&self, scale: usize) -> String {
         let width = NARROWEST.max(self.weight.saturating_mul(scale));
         format!("{}{}", clip_middle(&self.text, width), self.remark)
@@ -47,39 +48,10 @@ impl RankedLine {
 
 /// Removes the lines that do not fit into `tokens`, and returns the rest as blocks.
 pub fn fit_ranked(lists: &mut [RankedList], tokens: usize) -> Vec<Block> {
-    let cost = |lists: &[RankedList], least: u32, scale: usize| -> usize {
-        let list = |list: &RankedList| {
-            let lines = list.lines.iter().filter(|line| line.worth >= least);
-            let text: String = lines
-                .map(|line| format!("- {}\n", line.shown(scale)))
-                .collect();
-            if text.is_empty() {
-                0
-            } else {
-                estimate_tokens(&format!("{} (automatic):\n{text}", list.title))
-            }
-        };
-        lists.iter().map(list).sum()
-    };
-    let (mut least, mut scale) = (u32::from(tokens != usize::MAX), usize::MAX);
-    if tokens != usize::MAX && cost(lists, least, scale) > tokens {
-        // At this scale, the present request still has a few sentences.
-        let scales: Vec<_> = (NARROWEST / 2..NARROWEST * WIDEST).step_by(10).collect();
-        let mut worths: Vec<_> = lists
-            .iter()
-            .flat_map(|list| &list.lines)
-            .map(|line| line.worth)
-            .collect();
-        worths.retain(|&worth| worth > 0);
-        worths.sort_unstable();
-        let dropped = worths.partition_point(|&least| cost(lists, least, scales[0]) > tokens);
-        least = worths.get(dropped).copied().unwrap_or(u32::MAX);
-        let fitting = scales.partition_point(|&scale| cost(lists, least, scale) <= tokens);
-        scale = scales[fitting.saturating_sub(1)];
-    }
+    let (least_worth, scale) = limits(lists, tokens);
     let block = |list: &mut RankedList| {
         let before = list.lines.len();
-        list.lines.retain(|line| line.worth >= least);
+        list.lines.retain(|line| line.worth >= least_worth);
         let lines: Vec<_> = list.lines.iter().map(|line| line.shown(scale)).collect();
         let remark = match before - lines.len() {
             0 => "automatic".to_owned(),
@@ -95,6 +67,44 @@ pub fn fit_ranked(lists: &mut [RankedList], tokens: usize) -> Vec<Block> {
         .map(block)
         .filter(|block| !block.lines.is_empty())
         .collect()
+}
+
+/// Returns the least worth of a line that stays, and the largest scale at which those lines fit.
+fn limits(lists: &[RankedList], tokens: usize) -> (u32, usize) {
+    if tokens == usize::MAX {
+        return (0, usize::MAX);
+    }
+    let fits = |least_worth, scale| {
+        let costs = lists.iter().map(|list| cost(list, least_worth, scale));
+        costs.sum::<usize>() <= tokens
+    };
+    if fits(1, usize::MAX) {
+        return (1, usize::MAX);
+    }
+    // At the smallest of these, the present request still has a few sentences.
+    let scales: Vec<_> = (NARROWEST / 2..NARROWEST * WIDEST).step_by(10).collect();
+    let lines = lists.iter().flat_map(|list| &list.lines);
+    let mut worths: Vec<_> = lines.map(|line| line.worth).collect();
+    worths.retain(|&worth| worth > 0);
+    worths.sort_unstable();
+
+    let dropped = worths.partition_point(|&worth| !fits(worth, scales[0]));
+    let least_worth = worths.get(dropped).copied().unwrap_or(u32::MAX);
+    let fitting = scales.partition_point(|&scale| fits(least_worth, scale));
+    (least_worth, scales[fitting.saturating_sub(1)])
+}
+
+/// Returns the tokens that `list` takes within these limits.
+fn cost(list: &RankedList, least_worth: u32, scale: usize) -> usize {
+    let lines = list.lines.iter().filter(|line| line.worth >= least_worth);
+    let text: String = lines
+        .map(|line| format!("- {}\n", line.shown(scale)))
+        .collect();
+    if text.is_empty() {
+        0
+    } else {
+        estimate_tokens(&format!("{} (automatic):\n{text}", list.title))
+    }
 }
 
 #[cfg(test)]

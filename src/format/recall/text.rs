@@ -52,7 +52,9 @@ pub fn outgrown(recalled: &Recalled, now: Timestamp) -> Option<Vec<String>> {
         reader: None,
         now,
     };
-    if Budget::RESTORED_NOTES.holds(&fit(&briefing.head(), &briefing.notes(), Budget::FULL, "")) {
+    let mut blocks = briefing.first_notes();
+    blocks.extend(briefing.other_notes());
+    if Budget::RESTORED_NOTES.holds(&fit(&briefing.head(), &blocks, Budget::FULL, "")) {
         return None;
     }
     let checkpoint = &recalled.checkpoint;
@@ -118,17 +120,16 @@ fn paragraphs(title: &str, lines: &[String], worth: u8) -> Block {
 impl Briefing<'_> {
     /// Returns the text, safe for a terminal.
     pub fn text(&self, budget: Budget) -> String {
-        let mut blocks = self.notes();
-        blocks.insert(3, Block::list("Drift since then", &self.drift, 75));
+        let mut blocks = self.first_notes();
+        blocks.push(Block::list("Drift since then", &self.drift, 75));
+        blocks.extend(self.other_notes());
         blocks.extend(self.automatic.iter().cloned());
         // This machine's trace is newer than a shared copy of it.
-        let shared = self
-            .recalled
-            .checkpoint
-            .extra
-            .iter()
-            .filter(|extra| extra.is_automatic() && self.automatic.is_empty());
-        blocks.extend(shared.map(|extra| self.own_section(extra, 45)));
+        if self.automatic.is_empty() {
+            let extra = &self.recalled.checkpoint.extra;
+            let shared = extra.iter().filter(|extra| extra.is_automatic());
+            blocks.extend(shared.map(|extra| self.own_section(extra, 45)));
+        }
         blocks.push(paragraphs("Ticket", &self.recalled.ticket.rest, 28));
         blocks.extend([
             self.section(Section::Opened, 25),
@@ -164,40 +165,33 @@ impl Briefing<'_> {
             .min(budget.tokens)
     }
 
-    /// Returns what people wrote to guide the work. The first three are those to read first.
-    fn notes(&self) -> Vec<Block> {
-        let Recalled {
-            checkpoint,
-            comments,
-            ticket,
-            ..
-        } = self.recalled;
-        let own = || {
-            checkpoint
-                .extra
-                .iter()
-                .filter(|extra| !extra.is_automatic())
-        };
-        let mut blocks = vec![
+    /// Returns the notes and comments that an agent should read before anything else.
+    fn first_notes(&self) -> Vec<Block> {
+        vec![
             Block {
                 keeps_first: true,
                 ..self.section(Section::Next, 90)
             },
             self.section(Section::Rules, RULES),
-            comment_block(comments, self.now),
-        ];
-        blocks.extend(
-            own()
-                .filter(|extra| extra.is_binding())
-                .map(|extra| self.own_section(extra, RULES)),
-        );
+            comment_block(&self.recalled.comments, self.now),
+        ]
+    }
+
+    /// Returns the rest of what people wrote to guide the work.
+    fn other_notes(&self) -> Vec<Block> {
+        let Recalled {
+            checkpoint, ticket, ..
+        } = self.recalled;
+        let own = checkpoint
+            .extra
+            .iter()
+            .filter(|extra| !extra.is_automatic());
+        let (binding, other): (Vec<_>, Vec<_>) = own.partition(|extra| extra.is_binding());
+        let mut blocks = Vec::new();
+        blocks.extend(binding.iter().map(|extra| self.own_section(extra, RULES)));
         blocks.push(paragraphs("Ticket's checklist", &ticket.checklist, 65));
         blocks.extend(WRITTEN.map(|(section, worth)| self.section(section, worth)));
-        blocks.extend(
-            own()
-                .filter(|extra| !extra.is_binding())
-                .map(|extra| self.own_section(extra, 45)),
-        );
+        blocks.extend(other.iter().map(|extra| self.own_section(extra, 45)));
         blocks
     }
 
@@ -226,11 +220,15 @@ impl Briefing<'_> {
             ),
             None => format!("Issue {}{of_title}: {title}", recalled.name),
         }];
-        lines.push(match (recalled.has_checkpoint(), recalled.is_trusted) {
-(true, _) => self.provenance(),
-(false, true) => "It has no checkpoint yet.".to_owned(),
-(false, false) => "It has no checkpoint yet. The rest of its text is not shown, as its author is not trusted.".to_owned(),
-});
+        lines.push(if recalled.has_checkpoint() {
+            self.provenance()
+        } else if recalled.is_trusted {
+            "It has no checkpoint yet.".to_owned()
+        } else {
+            "It has no checkpoint yet. The rest of its text is not shown, as its author is not \
+             trusted."
+                .to_owned()
+        });
         lines.extend(self.cautions());
         lines.join("\n") + "\n"
     }
