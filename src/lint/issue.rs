@@ -99,10 +99,9 @@ impl Facts<'_> {
 
     /// A lost race is settled once the holder has written again.
     fn contested(&self, claim: &Claim) -> Option<Finding> {
-        let counts = |post: &Post| matches!(post.standing, Standing::Checkpoint | Standing::Event);
         let (post, marker) = (self.thread.posts.iter().rev())
             .filter_map(|post| Some((post, post.marker.as_ref()?)))
-            .take_while(|(post, _)| !counts(post))
+            .take_while(|(post, _)| !post.is_accepted())
             .find(|(post, marker)| post.standing == Standing::Void && !marker.event.releases())?;
         let (rival, holder) = (&marker.session, &claim.holder);
         let cause = format!(
@@ -114,6 +113,9 @@ impl Facts<'_> {
     }
 
     fn stale(&self, claim: &Claim) -> Option<Finding> {
+        if !claim.is_stale(self.now) {
+            return None;
+        }
         let (holder, id) = (&claim.holder, &self.issue.at.id);
         let cause = format!(
             "{holder} holds the issue, but last wrote {}",
@@ -122,9 +124,7 @@ impl Facts<'_> {
         let fix = format!(
             "run `ckpt-issue release` in that session, or `ckpt-issue claim {id} --takeover`"
         );
-        claim
-            .is_stale(self.now)
-            .then(|| Rule::StaleClaim.found(cause, fix))
+        Some(Rule::StaleClaim.found(cause, fix))
     }
 }
 

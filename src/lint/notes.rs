@@ -27,14 +27,11 @@ const SUMMARY_SENTENCES: usize = 3;
 
 /// Returns the advice that `save` gives about weak notes.
 pub fn advice(steps: &[String], summary: Option<&str>, levels: &Levels) -> Vec<String> {
-    (check_next_steps(steps).into_iter())
-        .chain(check_summary(summary))
-        .filter(|finding| levels.of(finding.rule) != Level::Off)
-        .map(
-            |Finding {
-                 rule, cause, fix, ..
-             }| format!("{cause} ({}); {fix}", rule.name()),
-        )
+    [check_next_steps(steps), check_summary(summary)]
+        .into_iter()
+        .flatten()
+        .filter(|found| levels.of(found.rule) != Level::Off)
+        .map(|found| format!("{} ({}); {}", found.cause, found.rule.name(), found.fix))
         .collect()
 }
 

@@ -1,12 +1,11 @@
 //! Works out the edit that makes an issue's labels and assignee match its claim.
 
 use crate::model::labels::{TRACKING, mirror};
-use crate::model::{Issue, IssueChange, Post, Standing, Thread};
+use crate::model::{Issue, IssueChange, Thread};
 
 /// Only a former holder is unassigned, as people assign each other too.
 pub fn repair(issue: &Issue, thread: &Thread) -> IssueChange {
-    let counts = |post: &&Post| matches!(post.standing, Standing::Checkpoint | Standing::Event);
-    let posts = || thread.posts.iter().filter(counts);
+    let posts = || thread.posts.iter().filter(|post| post.is_accepted());
     if !issue.has_label(TRACKING) && posts().next().is_none() {
         return IssueChange::default();
     }

@@ -36,7 +36,7 @@ pub struct SubjectReport {
 
 #[derive(Debug)]
 pub struct LintReport {
-    outcomes: Vec<SubjectReport>,
+    subjects: Vec<SubjectReport>,
     levels: Levels,
     /// "issue" or "file".
     noun: &'static str,
@@ -46,24 +46,26 @@ impl LintReport {
     /// Drops the rules that are off, and masks every secret.
     pub fn new(
         noun: &'static str,
-        mut outcomes: Vec<SubjectReport>,
+        mut subjects: Vec<SubjectReport>,
         levels: Levels,
         redactor: &Redactor,
     ) -> Self {
         // Masking comes first, as a clipped secret would no longer be recognised.
         let mask = |text: &mut String| *text = clip(&redactor.mask(text).text, 400).into_owned();
-        for outcome in &mut outcomes {
-            outcome.findings.retain(|f| levels.of(f.rule) != Level::Off);
-            outcome.findings.sort_by_key(|finding| finding.rule);
-            let findings = outcome.findings.iter_mut();
-            let errors = outcome.unreadable.iter_mut();
-            (findings.flat_map(|finding| [&mut finding.cause, &mut finding.fix]))
-                .chain(errors.map(|error| &mut error.message))
-                .chain([&mut outcome.title])
-                .for_each(mask);
+        for subject in &mut subjects {
+            subject.findings.retain(|f| levels.of(f.rule) != Level::Off);
+            subject.findings.sort_by_key(|finding| finding.rule);
+            for finding in &mut subject.findings {
+                mask(&mut finding.cause);
+                mask(&mut finding.fix);
+            }
+            if let Some(error) = &mut subject.unreadable {
+                mask(&mut error.message);
+            }
+            mask(&mut subject.title);
         }
         Self {
-            outcomes,
+            subjects,
             levels,
             noun,
         }
@@ -71,8 +73,8 @@ impl LintReport {
 
     /// An issue that could not be read never passes.
     pub fn exit_code(&self, strict: bool) -> u8 {
-        let fails = |outcome: &SubjectReport| self.levels.fail(&outcome.findings, strict);
-        if self.outcomes.iter().any(fails) {
+        let fails = |subject: &SubjectReport| self.levels.fail(&subject.findings, strict);
+        if self.subjects.iter().any(fails) {
             return FINDINGS;
         }
         let first = self.unreadable().next();
@@ -81,9 +83,9 @@ impl LintReport {
 
     pub fn text(&self) -> String {
         let blocks = self
-            .outcomes
+            .subjects
             .iter()
-            .filter_map(|outcome| self.block(outcome));
+            .filter_map(|subject| self.block(subject));
         blocks.map(|block| block + "\n\n").collect::<String>() + &self.verdict() + "\n"
     }
 
@@ -96,28 +98,28 @@ impl LintReport {
     pub fn data(&self) -> LintData<'_> {
         let findings = self
             .findings()
-            .map(|(outcome, finding, level)| FindingData {
-                issue: &outcome.name,
-                title: &outcome.title,
-                url: link(outcome, finding),
+            .map(|(subject, finding, level)| FindingData {
+                issue: &subject.name,
+                title: &subject.title,
+                url: link(subject, finding),
                 rule: finding.rule.name(),
                 level,
                 cause: &finding.cause,
                 fix: &finding.fix,
             });
-        let unreadable = self.unreadable().map(|(outcome, error)| UnreadableData {
-            issue: &outcome.name,
+        let unreadable = self.unreadable().map(|(subject, error)| UnreadableData {
+            issue: &subject.name,
             code: error.kind.code(),
             message: &error.message,
             hint: &error.hint,
         });
         let repaired = self
-            .outcomes
+            .subjects
             .iter()
-            .filter(|outcome| !outcome.repairs.is_empty());
-        let fixed = repaired.map(|outcome| FixData {
-            issue: &outcome.name,
-            changes: &outcome.repairs,
+            .filter(|subject| !subject.repairs.is_empty());
+        let fixed = repaired.map(|subject| FixData {
+            issue: &subject.name,
+            changes: &subject.repairs,
         });
         LintData {
             checked: self.checked(),
@@ -138,23 +140,27 @@ impl LintReport {
             let message = message.replace('%', "%25");
             let _ = writeln!(lines, "::{level} title={title}::{message}");
         };
-        for (outcome, finding, level) in self.findings() {
+        for (subject, finding, level) in self.findings() {
             let Finding { cause, fix, .. } = finding;
-            let (subject, link) = (self.subject(outcome), link(outcome, finding));
-            let message = format!("{subject}: {cause}; {fix} {}", link.unwrap_or_default());
+            let (label, link) = (self.label(subject), link(subject, finding));
+            let message = format!("{label}: {cause}; {fix} {}", link.unwrap_or_default());
             annotate(level.name(), finding.rule.name(), &message);
         }
-        for (outcome, Error { message, hint, .. }) in self.unreadable() {
-            let subject = self.subject(outcome);
+        for (subject, Error { message, hint, .. }) in self.unreadable() {
+            let label = self.label(subject);
             annotate(
                 "error",
                 "unreadable",
-                &format!("{subject}: {message}; {hint}"),
+                &format!("{label}: {message}; {hint}"),
             );
         }
-        for outcome in self.outcomes.iter().filter(|o| !o.repairs.is_empty()) {
-            let (subject, repairs) = (self.subject(outcome), outcome.repairs.join("; "));
-            annotate("notice", "fixed", &format!("{subject}: {repairs}"));
+        for subject in self
+            .subjects
+            .iter()
+            .filter(|subject| !subject.repairs.is_empty())
+        {
+            let (label, repairs) = (self.label(subject), subject.repairs.join("; "));
+            annotate("notice", "fixed", &format!("{label}: {repairs}"));
         }
         lines + &self.verdict() + "\n"
     }
@@ -162,14 +168,14 @@ impl LintReport {
     /// Returns the markdown of a step summary. An issue's text appears only inside fences.
     pub fn step_summary(&self) -> String {
         let mut summary = format!("### Tracking issues\n\n{}\n", self.verdict());
-        for outcome in &self.outcomes {
-            let Some(block) = self.block(outcome) else {
+        for subject in &self.subjects {
+            let Some(block) = self.block(subject) else {
                 continue;
             };
             if summary.len() + block.len() > MAX_SUMMARY {
                 return summary + "\nThe rest is in the log.\n";
             }
-            let page = outcome.url.as_deref().and_then(|url| Url::parse(url).ok());
+            let page = subject.url.as_deref().and_then(|url| Url::parse(url).ok());
             if let Some(page) = page.filter(|page| page.scheme().starts_with("http")) {
                 let _ = write!(summary, "\n<{page}>\n");
             }
@@ -189,27 +195,27 @@ impl LintReport {
         )
     }
 
-    /// Describes one outcome, unless there is nothing to say.
-    fn block(&self, outcome: &SubjectReport) -> Option<String> {
+    /// Describes one subject, unless there is nothing to say.
+    fn block(&self, subject: &SubjectReport) -> Option<String> {
         let mut lines = Vec::new();
-        for finding in &outcome.findings {
+        for finding in &subject.findings {
             let (level, rule) = (self.levels.of(finding.rule).name(), finding.rule.name());
             lines.push(format!("  {level} {rule}: {}", inert(&finding.cause)));
             lines.push(format!("    fix: {}", inert(&finding.fix)));
-            lines.extend(link(outcome, finding).map(|url| format!("    see: {}", inert(url))));
+            lines.extend(link(subject, finding).map(|url| format!("    see: {}", inert(url))));
         }
-        if let Some(error) = &outcome.unreadable {
+        if let Some(error) = &subject.unreadable {
             lines.push(format!("  not checked: {}", inert(&error.message)));
             lines.push(format!("    fix: {}", inert(&error.hint)));
         }
-        let repairs = outcome.repairs.iter();
+        let repairs = subject.repairs.iter();
         lines.extend(repairs.map(|repair| format!("  fixed: {}", inert(repair))));
-        let head = inert(&self.subject(outcome));
+        let head = inert(&self.label(subject));
         (!lines.is_empty()).then(|| format!("{head}\n{}", lines.join("\n")))
     }
 
-    fn subject(&self, outcome: &SubjectReport) -> String {
-        let (noun, SubjectReport { name, title, .. }) = (self.noun, outcome);
+    fn label(&self, subject: &SubjectReport) -> String {
+        let (noun, SubjectReport { name, title, .. }) = (self.noun, subject);
         if title.is_empty() {
             format!("{noun} {name}")
         } else {
@@ -229,19 +235,19 @@ impl LintReport {
     }
 
     fn findings(&self) -> impl Iterator<Item = (&SubjectReport, &Finding, Level)> {
-        self.outcomes.iter().flat_map(move |outcome| {
-            let findings = outcome.findings.iter();
-            findings.map(move |finding| (outcome, finding, self.levels.of(finding.rule)))
+        self.subjects.iter().flat_map(move |subject| {
+            let findings = subject.findings.iter();
+            findings.map(move |finding| (subject, finding, self.levels.of(finding.rule)))
         })
     }
 
     fn unreadable(&self) -> impl Iterator<Item = (&SubjectReport, &Error)> {
-        let outcomes = self.outcomes.iter();
-        outcomes.filter_map(|outcome| Some((outcome, outcome.unreadable.as_ref()?)))
+        let subjects = self.subjects.iter();
+        subjects.filter_map(|subject| Some((subject, subject.unreadable.as_ref()?)))
     }
 
     fn checked(&self) -> usize {
-        self.outcomes.len() - self.unreadable().count()
+        self.subjects.len() - self.unreadable().count()
     }
 
     fn total(&self, wanted: Level) -> usize {
@@ -251,8 +257,8 @@ impl LintReport {
     }
 }
 
-fn link<'a>(outcome: &'a SubjectReport, finding: &'a Finding) -> Option<&'a str> {
-    finding.url.as_deref().or(outcome.url.as_deref())
+fn link<'a>(subject: &'a SubjectReport, finding: &'a Finding) -> Option<&'a str> {
+    finding.url.as_deref().or(subject.url.as_deref())
 }
 
 /// Returns `text` as part of one line that neither a terminal nor a runner acts on.
@@ -269,8 +275,8 @@ mod tests {
 
     const TITLE: &str = "100%0A\n::error::a\r##[group]b ``` <b>\x1b[2J";
 
-    fn report(outcomes: Vec<SubjectReport>) -> LintReport {
-        LintReport::new("issue", outcomes, Levels::default(), &redactor())
+    fn report(subjects: Vec<SubjectReport>) -> LintReport {
+        LintReport::new("issue", subjects, Levels::default(), &redactor())
     }
 
     fn with(rule: Rule) -> SubjectReport {
@@ -328,8 +334,8 @@ mod tests {
 
     #[test]
     fn errors_fail_warnings_fail_when_strict_and_the_unread_never_pass() {
-        let codes = |outcome: SubjectReport| {
-            [false, true].map(|s| report(vec![outcome.clone()]).exit_code(s))
+        let codes = |subject: SubjectReport| {
+            [false, true].map(|s| report(vec![subject.clone()]).exit_code(s))
         };
         assert_eq!(codes(SubjectReport::default()), [0, 0]);
         assert_eq!(codes(with(Rule::StaleClaim)), [0, 6]);
