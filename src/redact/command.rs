@@ -3,7 +3,7 @@
 use super::judge::Certainty;
 use super::name::NameClass;
 use super::value::Slot;
-use super::{Hit, named, run};
+use super::{Hit, named, prefix_length};
 
 /// Flags that take a password in one program and something harmless in most others.
 const FLAGS: &[(&str, &[&str])] = &[
@@ -32,7 +32,8 @@ fn in_calls(text: &str, hits: &mut Vec<Hit>) {
     for call in CALLS {
         for (at, _) in text.match_indices(call) {
             let start = at + call.len();
-            let arguments = &text[start..][..run(&text[start..], |c| !"()\n".contains(c))];
+            let arguments =
+                &text[start..][..prefix_length(&text[start..], |c| !"()\n".contains(c))];
             if let Some((_, last)) = arguments.rsplit_once(", ") {
                 let slot = Slot::string(start + arguments.len() - last.len(), Certainty::Possible);
                 hits.extend(named::hit_in(text, slot, NameClass::Password));
@@ -82,9 +83,9 @@ fn command_length(text: &str) -> usize {
 fn password(text: &str, mut start: usize, program: &str) -> Option<Hit> {
     let rest = &text[start..];
     if program == "curl" {
-        let user = run(rest, |c| c != ':' && !c.is_whitespace());
+        let user = prefix_length(rest, |c| c != ':' && !c.is_whitespace());
         start = text.len() - rest[user..].strip_prefix(':')?.len();
-    } else if rest[run(rest, |c| c.is_ascii_digit() || c == '.')..].starts_with(':') {
+    } else if rest[prefix_length(rest, |c| c.is_ascii_digit() || c == '.')..].starts_with(':') {
         // `docker run --name mongo -p 27017:27017` maps a port.
         return None;
     }

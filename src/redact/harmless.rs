@@ -1,7 +1,7 @@
 //! Recognises what stands where a secret could, and is none: a placeholder, code, a path, a label.
 
 use super::words::{self, is_identifier, listed};
-use super::{name, run};
+use super::{name, prefix_length};
 
 /// Words that follow `password:` in notes, schemas and type annotations.
 const VOCABULARY: &str = "above absent again any anything argon2 argon2i argon2id argument auto \
@@ -25,7 +25,7 @@ const UNITS: &str = "bit bits byte bytes char chars character characters day day
     hour hours min minute minutes ms px s second seconds";
 
 /// Whether `value` is harmless, with or without quotes around it.
-pub fn is_talk(value: &str) -> bool {
+pub fn is_harmless(value: &str) -> bool {
     is_placeholder(value)
         || is_vocabulary(value)
         || is_path(value)
@@ -42,7 +42,7 @@ pub fn is_vocabulary(value: &str) -> bool {
 pub fn is_placeholder(value: &str) -> bool {
     let is_variable = |name: &str| {
         let name = name.strip_prefix("env:").unwrap_or(name);
-        let name = &name[..run(name, |c| !"/:\\.".contains(c))];
+        let name = &name[..prefix_length(name, |c| !"/:\\.".contains(c))];
         name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && name.chars().all(is_identifier)
             && !(name.contains(char::is_lowercase) && name.contains(char::is_numeric))
@@ -75,7 +75,9 @@ pub fn is_code(value: &str) -> bool {
         return true;
     }
     let value = value.trim_start_matches(['&', '*', '!', '(', '[', ']', '{', '<', '|', '#', ':']);
-    let (path, rest) = value.split_at(run(value, |c| is_identifier(c) || ".:?".contains(c)));
+    let (path, rest) = value.split_at(prefix_length(value, |c| {
+        is_identifier(c) || ".:?".contains(c)
+    }));
     let digits = path.bytes().filter(u8::is_ascii_digit).count();
     if !path.starts_with(|c: char| c.is_alphabetic() || c == '_') || digits > 6 {
         return false;
@@ -127,7 +129,7 @@ fn is_address(value: &str) -> bool {
 /// Whether `value` is a size, a date or a version: `32-byte`, `2024-05-01`, `v1.2.3`.
 fn is_measure(value: &str) -> bool {
     let number = value.trim_start_matches(['v', '^', '~', '<', '>', '=', '#']);
-    let (digits, rest) = number.split_at(run(number, |c| c.is_ascii_digit()));
+    let (digits, rest) = number.split_at(prefix_length(number, |c| c.is_ascii_digit()));
     let is_numeric = |c: char| c.is_ascii_digit() || ".-:/+TZ".contains(c);
     (1..=4).contains(&digits.len())
         && (listed(UNITS, rest.trim_start_matches(['-', '+']))

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::judge::Certainty;
 use super::name::NameClass;
 use super::value::{self, Slot};
-use super::{form, run, words};
+use super::{form, prefix_length, words};
 
 const SCHEMES: &str = "apikey basic bearer bot key negotiate ntlm oauth ssws token";
 const QUOTES: [char; 4] = ['"', '\'', '\\', '`'];
@@ -16,7 +16,7 @@ const LONG: usize = 256;
 /// Finds the credential after a scheme such as `Bearer`.
 pub fn credential(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = text[start..].trim_start_matches(QUOTES);
-    let (scheme, after) = rest.split_at(run(rest, |c| c.is_ascii_alphabetic()));
+    let (scheme, after) = rest.split_at(prefix_length(rest, |c| c.is_ascii_alphabetic()));
     let after = after
         .strip_prefix(' ')
         .filter(|_| words::listed(SCHEMES, scheme))?;
@@ -28,9 +28,9 @@ pub fn credential(text: &str, start: usize) -> Option<Range<usize>> {
 /// Finds the cookies from the first value on, as any of them may be a session.
 pub fn cookies(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = text[start..].trim_start_matches(QUOTES);
-    let values = rest[run(rest, words::is_in_name)..].strip_prefix('=')?;
+    let values = rest[prefix_length(rest, words::is_in_name)..].strip_prefix('=')?;
     let start = text.len() - values.len();
-    let values = &values[..run(values, |c| !"\r\n".contains(c) && !QUOTES.contains(&c))];
+    let values = &values[..prefix_length(values, |c| !"\r\n".contains(c) && !QUOTES.contains(&c))];
     let is_session = |value: &str| value.len() >= 12 && form::is_unusual(value);
     let is_secret = values.len() >= LONG || values.split([';', '=', ' ']).any(is_session);
     is_secret.then(|| start..start + values.trim_end().len())

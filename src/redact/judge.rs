@@ -35,11 +35,11 @@ pub fn is_quoted_secret(value: &str, class: NameClass, certainty: Certainty) -> 
     let form = ValueForm::of(value);
     let fits = match class {
         NameClass::Password => fits_password(value, form, certainty),
-        NameClass::MaybePassword => fits_doubtful_password(value, form, certainty),
-        NameClass::MaybeToken | NameClass::Cookie => fits_doubtful_token(value, form, certainty),
+        NameClass::MaybePassword => fits_maybe_password(value, form, certainty),
+        NameClass::MaybeToken | NameClass::Cookie => fits_maybe_token(value, form, certainty),
         NameClass::Token | NameClass::Authorization => fits_token(value, form, certainty),
     };
-    fits && !harmless::is_talk(value)
+    fits && !harmless::is_harmless(value)
 }
 
 fn fits_password(value: &str, form: ValueForm, certainty: Certainty) -> bool {
@@ -64,7 +64,7 @@ fn fits_password(value: &str, form: ValueForm, certainty: Certainty) -> bool {
     }
 }
 
-fn fits_doubtful_password(value: &str, form: ValueForm, certainty: Certainty) -> bool {
+fn fits_maybe_password(value: &str, form: ValueForm, certainty: Certainty) -> bool {
     match form {
         ValueForm::Mixed | ValueForm::Random if value.len() >= 8 => true,
         ValueForm::Name if is_short_reference(value) => false,
@@ -93,7 +93,7 @@ fn is_in_token(c: char) -> bool {
     words::is_in_name(c) || "+/=~".contains(c)
 }
 
-fn fits_doubtful_token(value: &str, form: ValueForm, certainty: Certainty) -> bool {
+fn fits_maybe_token(value: &str, form: ValueForm, certainty: Certainty) -> bool {
     let is_uuid = value.len() == 36 && value.matches('-').count() == 4;
     let least = if certainty >= Certainty::Likely {
         16
@@ -125,10 +125,7 @@ pub fn is_secret_variable(name: &str, value: &str) -> bool {
     let is_plain = value.bytes().all(|b| b.is_ascii_lowercase()) && value.len() < 12;
     // `TOKEN_FILE` and `SECRET_NAME` say where a secret is; `GITHUB_TOKEN_WORK` is one.
     let about = "dir endpoint env file header host id name path sock type uri url user username";
-    let is_about = name
-        .rsplit('_')
-        .take(1)
-        .any(|last| words::listed(about, last));
+    let is_about = words::listed(about, name.rsplit('_').next().unwrap_or(name));
     let is_inner_secret = |word| {
         matches!(
             name::classify(word),

@@ -140,7 +140,7 @@ impl Redactor {
             let hits = self.hits(&text);
             if !hits.is_empty() {
                 secrets += hits.len();
-                text = Cow::Owned(cover(&text, &hits));
+                text = Cow::Owned(replace_with_masks(&text, &hits));
             }
             match self.paths.shorten(&text) {
                 Some(shorter) => text = Cow::Owned(shorter),
@@ -254,7 +254,7 @@ fn outside_masks(text: &str, hits: Vec<Hit>) -> Vec<Hit> {
     pieces
 }
 
-fn cover(text: &str, hits: &[Hit]) -> String {
+fn replace_with_masks(text: &str, hits: &[Hit]) -> String {
     let mut masked = String::with_capacity(text.len());
     let mut copied = 0;
     for hit in hits {
@@ -266,6 +266,6 @@ fn cover(text: &str, hits: &[Hit]) -> String {
 }
 
 /// Returns the length in bytes of the longest prefix whose characters all `fit`.
-fn run(text: &str, fit: impl Fn(char) -> bool) -> usize {
+fn prefix_length(text: &str, fit: impl Fn(char) -> bool) -> usize {
     text.find(|c| !fit(c)).unwrap_or(text.len())
 }

@@ -3,7 +3,7 @@
 //! The last word decides, so `db_password` is such a name and `password_file` is not. The word
 //! before it can strengthen the promise (`api_key`) or withdraw it (`public_key`).
 
-use super::run;
+use super::prefix_length;
 use super::words::{self, listed, without};
 
 /// What a name says about its value.
@@ -89,13 +89,16 @@ pub fn find(text: &str) -> impl Iterator<Item = SecretName<'_>> {
     std::iter::from_fn(move || {
         loop {
             let start = end + text[end..].find(words::is_in_name)?;
-            end = start + run(&text[start..], words::is_in_name);
+            end = start + prefix_length(&text[start..], words::is_in_name);
             let (before, name) = (&text[..start], text[start..end].trim_end_matches('.'));
             let after = &text[start + name.len()..];
-            let is_test_result = name == "PASS" && after.starts_with(':');
+            // `go test` prints this before each test.
+            if name == "PASS" && after.starts_with(':') {
+                continue;
+            }
             let class = classify_after(before, name)
                 .or(is_qualified_variable(name).then_some(NameClass::MaybeToken));
-            if let Some(class) = class.filter(|_| !is_test_result) {
+            if let Some(class) = class {
                 return Some(SecretName {
                     before,
                     text: name,

@@ -5,7 +5,7 @@
 
 use super::judge::Certainty::{Likely, Possible, Stated, Sure};
 use super::name::SecretName;
-use super::run;
+use super::prefix_length;
 use super::value::{self, Slot};
 use super::words::{self, listed};
 
@@ -53,7 +53,7 @@ impl<'a> Surroundings<'a> {
         let near = name.before.len().saturating_sub(REACH);
         let before = &name.before[name.before.ceil_char_boundary(near)..];
         let after = &name.after[..name.after.floor_char_boundary(REACH)];
-        let closers = run(after, |c| QUOTES.contains(&c) || c == ']' || c == '*');
+        let closers = prefix_length(after, |c| QUOTES.contains(&c) || c == ']' || c == '*');
         Self {
             lead: before.rsplit('\n').next().unwrap_or(before),
             before,
@@ -182,7 +182,7 @@ impl<'a> Surroundings<'a> {
         let field = rest.trim_start_matches(|c: char| c.is_whitespace() || ",{<\"'\\".contains(c));
         let is_flag = field.starts_with("--");
         let field = field.trim_start_matches("--");
-        let (label, rest) = field.split_at(run(field, words::is_identifier));
+        let (label, rest) = field.split_at(prefix_length(field, words::is_identifier));
         if !listed("value default body string ParameterValue", label) {
             return None;
         }
@@ -206,7 +206,7 @@ impl<'a> Surroundings<'a> {
         let is_named = attributes.is_empty() || (is_tag_name && attributes.contains('='));
         let rest = rest.trim_start();
         let content = rest.strip_prefix("<![CDATA[").unwrap_or(rest);
-        let (inside, end_tag) = content.split_at(run(content, |c| c != '<'));
+        let (inside, end_tag) = content.split_at(prefix_length(content, |c| c != '<'));
         // `Vec<Token>` and the placeholder `<password>` have no end tag. A long value hides it.
         let is_closed =
             end_tag.starts_with("</") || (end_tag.is_empty() && inside.len() > REACH / 2);
@@ -307,7 +307,7 @@ fn skip_aside(text: &str) -> &str {
 /// Splits off the next word of the line.
 fn first_word(text: &str) -> (&str, &str) {
     let text = skip_blanks(text);
-    text.split_at(run(text, |c| !c.is_whitespace()))
+    text.split_at(prefix_length(text, |c| !c.is_whitespace()))
 }
 
 /// Returns the next line, if the value is there: a string that was wrapped, or a YAML block.

@@ -2,7 +2,7 @@
 //!
 //! Entropy plays no part, so a weak key is masked and a commit hash is not.
 
-use super::{Hit, form, harmless, run};
+use super::{Hit, form, harmless, prefix_length};
 
 /// The characters that a token's body starts with.
 #[derive(Clone, Copy)]
@@ -113,7 +113,7 @@ fn token_at(text: &str, start: usize, &(kind, prefixes, body, least): &Vendor) -
     if !rest.get(..least)?.chars().all(|c| body.holds(c)) {
         return None;
     }
-    let tail = &rest[..run(rest, |c| body.holds(c) || is_url_safe(c))];
+    let tail = &rest[..prefix_length(rest, |c| body.holds(c) || is_url_safe(c))];
     let end = start + prefix.len() + tail.trim_end_matches(['.', '-']).len();
     Some(Hit {
         range: start..end,
@@ -135,7 +135,7 @@ fn web_tokens(text: &str, hits: &mut Vec<Hit>) {
         if start < seen || !starts_word(&text[..start]) {
             continue;
         }
-        seen = start + run(&text[start..], |c| is_url_safe(c) || c == '.');
+        seen = start + prefix_length(&text[start..], |c| is_url_safe(c) || c == '.');
         let token = text[start..seen].trim_end_matches('.');
         if token.len() >= 24 && text[start..seen].matches('.').count() >= 2 && token.contains('.') {
             hits.push(Hit {
@@ -149,19 +149,22 @@ fn web_tokens(text: &str, hits: &mut Vec<Hit>) {
 fn private_keys(text: &str, hits: &mut Vec<Hit>) {
     let mut seen = 0;
     for (start, begin) in text.match_indices("-----BEGIN ") {
-        let Some(body) = private_label_end(text, start + begin.len()).filter(|_| start >= seen)
-        else {
+        if start < seen {
+            continue;
+        }
+        let Some(body) = private_label_end(text, start + begin.len()) else {
             continue;
         };
         let next = text[body..]
             .find("-----")
             .map_or(text.len(), |at| body + at);
-        let closed = text[next..]
-            .starts_with("-----END ")
-            .then(|| private_label_end(text, next + "-----END ".len()));
-        let end = closed
-            .flatten()
-            .unwrap_or_else(|| body + cut_off_key(&text[body..next]));
+        let end = if text[next..].starts_with("-----END ")
+            && let Some(end) = private_label_end(text, next + "-----END ".len())
+        {
+            end
+        } else {
+            body + cut_off_key(&text[body..next])
+        };
         // A header with nothing after it is talk about keys.
         if end > body {
             seen = end;
@@ -175,7 +178,7 @@ fn private_keys(text: &str, hits: &mut Vec<Hit>) {
 
 /// Returns where `RSA PRIVATE KEY-----` or the like ends, if it starts at `at`.
 fn private_label_end(text: &str, at: usize) -> Option<usize> {
-    let end = at + run(&text[at..], |c| Body::Upper.holds(c) || c == ' ');
+    let end = at + prefix_length(&text[at..], |c| Body::Upper.holds(c) || c == ' ');
     let private = text[at..end].contains("PRIVATE KEY") && text[end..].starts_with("-----");
     private.then_some(end + "-----".len())
 }
@@ -186,7 +189,7 @@ fn cut_off_key(body: &str) -> usize {
     let mut header_value = false;
     for piece in body.split_inclusive(char::is_whitespace) {
         let word = piece.trim_end();
-        let encoded = run(word, |c| c.is_ascii_alphanumeric() || "+/=\\".contains(c));
+        let encoded = prefix_length(word, |c| c.is_ascii_alphanumeric() || "+/=\\".contains(c));
         if encoded >= 16 {
             end = at + encoded;
         } else if !(word.is_empty() || word == ">" || word.ends_with(':') || header_value) {
@@ -204,7 +207,7 @@ fn url_passwords(text: &str, hits: &mut Vec<Hit>) {
         let rest = &text[start..];
         // Stopping at the next URL keeps the work linear.
         let rest = &rest[..rest.find(mark).unwrap_or(rest.len())];
-        let url = &rest[..run(rest, |c| !c.is_whitespace() && !"\"`<>".contains(c))];
+        let url = &rest[..prefix_length(rest, |c| !c.is_whitespace() && !"\"`<>".contains(c))];
         if let Some(range) = credential(url).filter(|r| !harmless::is_placeholder(&url[r.clone()]))
         {
             hits.push(Hit {
@@ -217,13 +220,16 @@ fn url_passwords(text: &str, hits: &mut Vec<Hit>) {
 
 /// Finds the password, or a token used as the user name, in a URL that has lost its scheme.
 fn credential(url: &str) -> Option<std::ops::Range<usize>> {
-    let authority = &url[..run(url, |c| !"/?#".contains(c))];
+    let authority = &url[..prefix_length(url, |c| !"/?#".contains(c))];
     let is_token = |user: &str| user.len() >= 20 && form::is_unusual(user);
     let Some(at) = authority.rfind('@') else {
         // People paste passwords with `/` or `#` unescaped. A port is all digits.
         let (host, port) = authority.split_once(':')?;
         let is_port = host.starts_with('[') || !port.starts_with(char::is_alphabetic);
-        return Some(host.len() + 1..url.find('@').filter(|_| !is_port)?);
+        if is_port {
+            return None;
+        }
+        return Some(host.len() + 1..url.find('@')?);
     };
     match authority[..at].split_once(':') {
         Some((user, "" | "x-oauth-basic")) if is_token(user) => Some(0..user.len()),

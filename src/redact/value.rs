@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::judge::{self, Certainty};
 use super::name::NameClass;
-use super::{run, words};
+use super::{prefix_length, words};
 
 /// A bare value is judged by this many bytes, which keeps the scan linear.
 const JUDGED: usize = 80;
@@ -128,7 +128,7 @@ fn wrapped_string(text: &str) -> Option<(Range<usize>, Certainty)> {
     let mut rest = near.trim_start_matches("new ");
     let mut certainty = Certainty::Sure;
     loop {
-        let (callee, after) = rest.split_at(run(rest, |c| {
+        let (callee, after) = rest.split_at(prefix_length(rest, |c| {
             words::is_identifier(c) || ".:[]<>".contains(c)
         }));
         rest = after.strip_prefix('(')?;
@@ -180,6 +180,6 @@ fn word_length(text: &str) -> usize {
 
 /// Whether `text` starts with the next `name=` of a query or a connection string.
 pub fn starts_setting(text: &str) -> bool {
-    let name = run(text, |c| c.is_ascii_alphabetic() || "_- ".contains(c));
+    let name = prefix_length(text, |c| c.is_ascii_alphabetic() || "_- ".contains(c));
     text[..name].ends_with(char::is_alphabetic) && text[name..].starts_with('=')
 }
