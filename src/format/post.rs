@@ -13,9 +13,11 @@ pub fn thread_of(comments: Vec<Comment>, mut is_trusted: impl FnMut(&Comment) ->
         let is_folded = unfolded.is_some();
         comment.body = unfolded.unwrap_or(comment.body);
         thread.push(comment, trusted, |text| parse(text).is_checkpoint());
-        if let Some(post) = thread.posts.last_mut() {
-            post.is_folded = is_folded;
-        }
+        thread
+            .posts
+            .last_mut()
+            .into_iter()
+            .for_each(|post| post.is_folded = is_folded);
     }
     thread
 }
