@@ -21,7 +21,8 @@ pub trait Client: fmt::Debug + Sync {
     /// Returns the client's names, folders, events and limits.
     fn profile(&self) -> &'static Profile;
 
-    /// Whether this client sent the payload, for one that also runs other clients' hooks.
+    /// Whether this client sent the payload. Only a client that also runs the hooks which were
+    /// installed for other clients needs to implement this.
     ///
     /// Variables alone prove nothing, as a client may have been started from another's shell.
     fn has_sent(&self, _fields: &PayloadFields, _env: &Env) -> bool {
@@ -41,8 +42,8 @@ pub trait Client: fmt::Debug + Sync {
     /// writes the shape that they share.
     fn write_reply(&self, reply: &HookReply, payload: &Payload) -> Option<Value>;
 
-    /// Returns a line of JSON that shows `notice` to the user, for a client that takes that apart
-    /// from the reply.
+    /// Returns a line of JSON that shows `notice` to the user, for a client that wants notices on
+    /// a separate line from the reply.
     fn write_notice(&self, _notice: &str) -> Option<Value> {
         None
     }
@@ -79,8 +80,8 @@ pub trait Client: fmt::Debug + Sync {
         window
     }
 
-    /// Reports whatever in the client's settings keeps it from running `hooks`, which are ours at
-    /// every scope. There are none if a plugin provides them.
+    /// Reports whatever in the client's settings keeps it from running our hooks. `hooks` lists
+    /// them from both the user's and the project's settings, and is empty if a plugin provides them.
     fn obstacles(&self, settings: &ClientSettings<'_>, hooks: &[RegisteredHook]) -> Vec<Diagnosis>;
 }
 

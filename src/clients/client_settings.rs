@@ -54,24 +54,8 @@ impl ClientSettings<'_> {
 
     /// Reads a TOML file, or else one of JSON.
     pub(super) fn read(&self, path: PathBuf) -> SettingsLayer {
-        // Opening a pipe would wait for a writer.
-        let text = path.is_file().then(|| std::fs::read_to_string(&path).ok());
-        let value = text.flatten().and_then(|text| {
-            if path
-                .extension()
-                .is_some_and(|extension| extension == "toml")
-            {
-                Some(from_toml(
-                    text.parse::<toml_edit::DocumentMut>().ok()?.as_item(),
-                ))
-            } else {
-                super::install::parse_settings(&text, &path)
-            }
-        });
-        SettingsLayer {
-            path,
-            value: value.unwrap_or_default(),
-        }
+        let value = read_value(&path).unwrap_or_default();
+        SettingsLayer { path, value }
     }
 
     /// Returns the JSON files in `folder`, in the order of their names.
@@ -89,6 +73,23 @@ impl ClientSettings<'_> {
     /// Follows the links in a path from the settings, so that it compares with `root`.
     pub(super) fn resolve(&self, path: &Path) -> PathBuf {
         dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    }
+}
+
+fn read_value(path: &Path) -> Option<Value> {
+    // Opening a pipe would wait for a writer.
+    if !path.is_file() {
+        return None;
+    }
+    let text = std::fs::read_to_string(path).ok()?;
+    if path
+        .extension()
+        .is_some_and(|extension| extension == "toml")
+    {
+        let document: toml_edit::DocumentMut = text.parse().ok()?;
+        Some(from_toml(document.as_item()))
+    } else {
+        super::install::parse_settings(&text, path)
     }
 }
 
@@ -122,7 +123,8 @@ pub fn turned_off(file: &Path, key: &str) -> Diagnosis {
     ))
 }
 
-/// Reports something that stops hooks, but that the client may see otherwise than we do.
+/// Reports something that probably stops hooks. It is not certain, as the client may run with
+/// other variables or settings than the ones that we can see.
 pub fn doubtful(message: String, fix: impl Into<String>) -> Diagnosis {
     Diagnosis::Doubtful(Error::new(Kind::Config, message, fix))
 }

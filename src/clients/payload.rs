@@ -26,7 +26,7 @@ pub const PROBE_EVENT: &str = "CkptIssueProbe";
 /// A point in a session at which a hook runs.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub enum Moment {
-    /// An events table says `Fresh` here, and the payload gives the real reason.
+    /// A client's table of events always has `Fresh` here. Reading a payload fills in the real reason.
     Start(StartReason),
     /// A prompt or a tool's result is on its way to the model, and text may go with it.
     Step,
@@ -68,7 +68,7 @@ pub struct Payload {
     pub transcript: Option<PathBuf>,
     /// What has happened since the last event, from a client with no transcript that we can read.
     pub records: Option<Vec<Box<RawValue>>>,
-    /// Tells this event from others, where the client may send it to several of our hooks.
+    /// Identifies the event, for a client that may send one event to several of our hooks.
     pub id: Option<u64>,
     /// Whether the event is a subagent's. It still carries the parent's session id.
     pub is_subagent: bool,
@@ -76,7 +76,8 @@ pub struct Payload {
     pub last_reply: Option<String>,
     /// At [`Moment::BeforeTool`], the shell command or the tool of ours that is about to run.
     pub command: Option<String>,
-    /// At that moment, the id of a call to our MCP server, if the server will be told it too.
+    /// At [`Moment::BeforeTool`], the id of a call to our MCP server, if the client also gives that
+    /// id to the server.
     pub call: Option<String>,
     /// The size of the model's context window, if this event tells it.
     pub window_tokens: Option<u64>,

@@ -16,8 +16,9 @@ const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
 } else {
     "/etc/claude-code"
 };
-/// What the client keeps free for the summary, and what it keeps free besides.
+/// The room in the context that the client keeps free for the summary.
 const SUMMARY_TOKENS: u64 = 20_000;
+/// The margin that it keeps free on top of that.
 const BUFFER_TOKENS: u64 = 13_000;
 /// The client raises a smaller window for compaction to this.
 const MIN_WINDOW: u64 = 100_000;
@@ -65,7 +66,8 @@ pub fn obstacles(settings: &ClientSettings<'_>, hooks: &[RegisteredHook]) -> Vec
     findings
 }
 
-/// Without `has_own_hooks`, the hooks are the plugin's.
+/// Reports the settings that turn our hooks off. `has_own_hooks` says that a settings file
+/// registers them; otherwise they come from our plugin.
 fn switches(
     all: &[SettingsLayer],
     managed: &[SettingsLayer],

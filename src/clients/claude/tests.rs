@@ -46,7 +46,7 @@ fn local_command(name: &str, arguments: &str) -> Value {
     ))
 }
 
-fn sayings() -> Vec<Value> {
+fn user_messages() -> Vec<Value> {
     let text = |text| json!({"type": "text", "text": text});
     let refusal = "The user doesn't want to proceed. To tell you how, the user said:\nUse a cache";
     let plan = "Implement the following plan:\n\n# Refunds\n1. Index\n\n\
@@ -141,7 +141,7 @@ fn work() -> Vec<Value> {
 
 #[test]
 fn the_user_is_heard_by_every_route() {
-    insta::assert_snapshot!(events(&Claude, &sayings()), @r##"
+    insta::assert_snapshot!(events(&Claude, &user_messages()), @r##"
     Said Prompt "Add login" id=u2 parent=u1
     Said Prompt "Why?"
     Said Prompt "Is <system-reminder> a <b>tag</b>?"
@@ -219,12 +219,12 @@ fn what_others_wrote_gives_nothing() {
 
 #[test]
 fn a_damaged_record_does_no_harm() {
-    assert_survives_damage(&Claude, &[sayings(), work()].concat());
+    assert_survives_damage(&Claude, &[user_messages(), work()].concat());
 }
 
 #[test]
 fn the_trace_does_not_depend_on_when_hooks_ran() {
-    assert_same_in_any_batches(&Claude, &[sayings(), work()].concat());
+    assert_same_in_any_batches(&Claude, &[user_messages(), work()].concat());
 }
 
 #[test]

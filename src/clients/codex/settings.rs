@@ -141,19 +141,13 @@ fn state_of<'a>(
         let file = settings.resolve(file);
         let is_file = |named: &str| settings.resolve(named.as_ref()) == file;
         let mut states = states.as_object()?.iter();
-        Some(
-            states
-                .find(|(key, _)| key.strip_suffix(&ending).is_some_and(is_file))?
-                .1,
-        )
+        let (_, state) = states.find(|(key, _)| key.strip_suffix(&ending).is_some_and(is_file))?;
+        Some(state)
     };
-    // A linked worktree may go by the hooks of the main one.
+    // In a linked worktree, Codex may have recorded the state under the main worktree's file.
     find(&hook.file).or_else(|| {
-        find(
-            &settings
-                .main_root
-                .join(hook.file.strip_prefix(settings.root).ok()?),
-        )
+        let relative = hook.file.strip_prefix(settings.root).ok()?;
+        find(&settings.main_root.join(relative))
     })
 }
 

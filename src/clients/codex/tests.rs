@@ -39,7 +39,7 @@ fn completed(item: Value) -> Value {
     event(json!({"type": "item_completed", "item": item}))
 }
 
-fn sayings() -> Vec<Value> {
+fn user_messages() -> Vec<Value> {
     let mut labelled = message("user", &["Rules of the app", "<task>Add login</task>"]);
     labelled["ordinal"] = 7.into();
     labelled["payload"]["internal_chat_message_metadata_passthrough"] =
@@ -138,7 +138,7 @@ fn work() -> Vec<Value> {
 
 #[test]
 fn the_user_is_heard_by_every_route() {
-    insta::assert_snapshot!(events(&Codex, &sayings()), @r##"
+    insta::assert_snapshot!(events(&Codex, &user_messages()), @r##"
     Said Prompt "<task>Add login</task>" ordinal=7
     TakenBack FromOrdinal(5)
     Said Prompt "Match this"
@@ -216,10 +216,10 @@ fn what_others_wrote_gives_nothing() {
 
 #[test]
 fn a_damaged_record_does_no_harm() {
-    assert_survives_damage(&Codex, &[sayings(), work()].concat());
+    assert_survives_damage(&Codex, &[user_messages(), work()].concat());
 }
 
 #[test]
 fn the_trace_does_not_depend_on_when_hooks_ran() {
-    assert_same_in_any_batches(&Codex, &[sayings(), work()].concat());
+    assert_same_in_any_batches(&Codex, &[user_messages(), work()].concat());
 }

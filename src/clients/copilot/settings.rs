@@ -22,7 +22,7 @@ pub fn obstacles(settings: &ClientSettings<'_>, hooks: &[RegisteredHook]) -> Vec
     if let Some((Value::Bool(true), file)) = effective(&layers, &format!("/{SWITCH}")) {
         findings.push(turned_off(file, SWITCH));
     }
-    // A file of hooks has the same switch, for its own.
+    // A file of hooks can have the same switch, which turns off only the hooks in that file.
     let mut files: Vec<_> = hooks.iter().map(|hook| &hook.file).collect();
     files.dedup();
     files.retain(|&file| settings.read(file.clone()).value[SWITCH] == true);

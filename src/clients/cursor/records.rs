@@ -2,21 +2,21 @@
 
 use crate::clients::transcript::json::{self, Json};
 use crate::clients::transcript::markup::runs_our_skill;
-use crate::clients::transcript::tools::mcp_use;
-use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
+use crate::clients::transcript::tools::{emit_input, mcp_use};
+use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent};
 
 pub fn read(event: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     match event.get("hook_event_name").word() {
         "beforeSubmitPrompt" => {
             let text = event.get("prompt").string()?;
             if !runs_our_skill(&text) {
-                sink(TranscriptEvent::Said(Utterance::new(&text, Route::Prompt)));
+                emit_input(&text, Route::Prompt, sink);
             }
         }
         "afterAgentResponse" => sink(TranscriptEvent::Reply(&event.get("text").string()?)),
         "afterFileEdit" => {
             let path = &*event.get("file_path").string()?;
-            give(path, ToolUse::Edit(&[path]), CallEnd::Succeeded, "", sink);
+            emit_call(path, ToolUse::Edit(&[path]), CallEnd::Succeeded, "", sink);
         }
         "postToolUse" => {
             let (end, output) = outcome(&event.get("tool_output").string().unwrap_or_default());
@@ -52,24 +52,24 @@ fn outcome(output: &str) -> (CallEnd<'static>, String) {
 fn call(event: Json<'_>, end: CallEnd<'_>, output: &str, sink: EventSink<'_>) -> Option<()> {
     let (id, input) = (event.get("tool_use_id").string()?, event.get("tool_input"));
     let path = || input.get("file_path").or(input.get("path")).string();
-    let mut give = |tool: ToolUse<'_>| give(&id, tool, end, output, sink);
+    let mut emit = |tool: ToolUse<'_>| emit_call(&id, tool, end, output, sink);
     match event.get("tool_name").word() {
         "Shell" => {
             let folder = input.get("working_directory").or(event.get("cwd")).string();
-            give(ToolUse::Shell {
+            emit(ToolUse::Shell {
                 script: &input.get("command").string()?,
                 folder: folder.as_deref().filter(|folder| !folder.is_empty()),
             });
         }
-        "Read" => give(ToolUse::Read(&path()?)),
+        "Read" => emit(ToolUse::Read(&path()?)),
         // Another client's hooks, which Cursor also runs, get no `afterFileEdit`.
-        "Write" => give(ToolUse::Edit(&[&path()?])),
-        name => give(mcp_use(name, input)?),
+        "Write" => emit(ToolUse::Edit(&[&path()?])),
+        name => emit(mcp_use(name, input)?),
     }
     Some(())
 }
 
-fn give(id: &str, tool: ToolUse<'_>, end: CallEnd<'_>, output: &str, sink: EventSink<'_>) {
+fn emit_call(id: &str, tool: ToolUse<'_>, end: CallEnd<'_>, output: &str, sink: EventSink<'_>) {
     sink(TranscriptEvent::Call { id, tool });
     sink(TranscriptEvent::Result {
         id,

@@ -27,8 +27,8 @@ pub fn read_payload(fields: PayloadFields) -> Payload {
         let tool = fields.text("tool_name").filter(|tool| is_our_tool(tool));
         payload.command = input.map(|input| input.command).or(tool);
     }
-    // `init` does not register this event, but a user may. Only a manual one is sure to
-    // be followed by a compaction.
+    // `init` does not register this event, but a user may. A compaction is sure to follow only if
+    // the user asked for it.
     if payload.event.as_deref() == Some("PreCompress") {
         payload.moment = match fields.text("trigger").as_deref() {
             Some("manual") => Moment::BeforeCompaction,

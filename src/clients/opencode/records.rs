@@ -5,9 +5,9 @@
 
 use crate::clients::transcript::json::Json;
 use crate::clients::transcript::markup::{runs_our_skill, unwrapped};
-use crate::clients::transcript::tools::{give_end, give_patch, give_todos, mcp_use};
+use crate::clients::transcript::tools::{emit_end, emit_input, emit_patch, emit_todos, mcp_use};
 use crate::clients::transcript::{
-    CallEnd, EventSink, Rewind, Route, ToolUse, TranscriptEvent, Utterance,
+    CallEnd, EventSink, Rewind, Route, ToolUse, TranscriptEvent, UserInput,
 };
 
 /// What stands before the words that the user typed when refusing a call.
@@ -59,9 +59,9 @@ fn prompt(message: Json<'_>, sink: EventSink<'_>) {
     let text = unwrapped(&texts.join("\n"), &["system-reminder"]);
     let text = unquoted(&text).unwrap_or(text);
     if !text.is_empty() && !runs_our_skill(&text) {
-        sink(TranscriptEvent::Said(Utterance {
+        sink(TranscriptEvent::Said(UserInput {
             id: message.get("messageID").string().as_deref(),
-            ..Utterance::new(&text, Route::Prompt)
+            ..UserInput::new(&text, Route::Prompt)
         }));
     }
 }
@@ -90,20 +90,21 @@ fn call(part: Json<'_>, sink: EventSink<'_>) -> Option<()> {
         }),
         "read" => begin(ToolUse::Read(&string("filePath")?)),
         "write" | "edit" | "multiedit" => begin(ToolUse::Edit(&[&string("filePath")?])),
-        "apply_patch" => give_patch(id, &string("patchText")?, sink),
-        "todowrite" if has_run => give_todos(input.get("todos"), "content", sink),
+        "apply_patch" => emit_patch(id, &string("patchText")?, sink),
+        "todowrite" if has_run => emit_todos(input.get("todos"), "content", sink),
         "question" => answers(state, sink),
-        _ => mcp_use(name, input).into_iter().for_each(begin),
+        _ => {
+            if let Some(tool) = mcp_use(name, input) {
+                begin(tool);
+            }
+        }
     }
     if !has_run {
         let error = state.get("error").string().unwrap_or_default();
         if let Some(words) = error.strip_prefix(REFUSAL) {
-            sink(TranscriptEvent::Said(Utterance::new(
-                words.trim(),
-                Route::Refusal(id),
-            )));
+            emit_input(words.trim(), Route::Refusal(id), sink);
         }
-        give_end(id, CallEnd::Stopped, sink);
+        emit_end(id, CallEnd::Stopped, sink);
         return Some(());
     }
     let output = || unwrapped(&state.get("output").joined_text(), &[]);
@@ -129,10 +130,7 @@ fn answers(state: Json<'_>, sink: EventSink<'_>) {
         let chosen: Vec<_> = chosen.items().filter_map(Json::string).collect();
         if let Some(asked) = question.get("question").string() {
             let answer = chosen.join(", ");
-            sink(TranscriptEvent::Said(Utterance::new(
-                &answer,
-                Route::Answer(&asked),
-            )));
+            emit_input(&answer, Route::Answer(&asked), sink);
         }
     }
 }

@@ -20,8 +20,9 @@ pub struct OpenCalls {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct OpenCall {
     id: u64,
-    /// The process that it was left running as, and the id of the call that last polled that.
+    /// The background process that the call started, if it did.
     process: Option<u64>,
+    /// The id of the last call that polled that process. Its result ends this call.
     poll: Option<u64>,
     effect: CallEffect,
 }
@@ -30,7 +31,7 @@ struct OpenCall {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CallEffect {
-    /// With the script's own text, which a refusal is shown with.
+    /// The excerpt is the script's text, to show what the user refused if they refuse the call.
     Shell(Script, Excerpt),
     Read(Excerpt),
     Edit(Vec<Excerpt>),
@@ -64,7 +65,9 @@ impl OpenCalls {
                     .open
                     .iter_mut()
                     .rfind(|call| call.process == Some(digest(process)));
-                polled.into_iter().for_each(|call| call.poll = Some(id));
+                if let Some(call) = polled {
+                    call.poll = Some(id);
+                }
                 return false;
             }
         };
@@ -130,7 +133,7 @@ impl OpenCalls {
                     paths.iter_mut().for_each(|path| path.seal_path(cleaner))
                 }
                 CallEffect::Plan(text) | CallEffect::Ask(text) => {
-                    text.seal(super::said::LONG, cleaner)
+                    text.seal(super::messages::LONG, cleaner)
                 }
                 CallEffect::CreateIssue | CallEffect::Checkpoint => {}
             }

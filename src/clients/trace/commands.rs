@@ -12,7 +12,7 @@ use super::{Cleaner, Stamp};
 
 const MAX_COMMANDS: usize = 40;
 const MAX_FAILURES: usize = 6;
-/// Nobody asks `head` for fewer lines of a check than this.
+/// Output with fewer lines than this was not cut by `head`, as nobody asks it for so few.
 const SHORT_OUTPUT: usize = 5;
 /// The bytes at each end of a failure's output in which its reason is looked for.
 const OUTPUT_WINDOW: usize = 16 * 1024;
@@ -68,7 +68,7 @@ struct Evidence<'a> {
     script: &'a Script,
     exit: Exit,
     output: &'a str,
-    /// Read only if the exit code leaves a doubt.
+    /// What the output says. It is worked out only if the exit code leaves a doubt.
     shown: OnceCell<Verdict>,
 }
 
@@ -193,9 +193,10 @@ impl Commands {
         self.known.push(command);
         if self.known.len() > MAX_COMMANDS {
             let older = &self.known[..MAX_COMMANDS * 3 / 4];
-            let probe = older.iter().position(|known| !known.is_routine());
-            let gone = self.known.remove(probe.unwrap_or(0));
-            // It may have been the proof that an earlier failure is fixed.
+            let one_off = older.iter().position(|known| !known.is_routine());
+            let gone = self.known.remove(one_off.unwrap_or(0));
+            // That run may have been the proof that an earlier failure is fixed, so we can no longer
+            // vouch for those failures.
             self.failures.retain(|failure| failure.at > gone.at);
         }
     }
@@ -212,7 +213,7 @@ impl Commands {
         }
     }
 
-    /// Two spellings of a command's folder become one here.
+    /// Sealing makes folders relative, which can make two commands the same. So each is added again.
     pub fn seal(&mut self, cleaner: &dyn Cleaner) {
         for mut known in std::mem::take(&mut self.known) {
             known.run.seal(cleaner);
@@ -227,7 +228,7 @@ impl Commands {
 }
 
 impl KnownCommand {
-    /// Whether it may be how this project is built or checked, and is no probe of one problem.
+    /// Whether it may be how this project is built or checked, as opposed to a one-off command.
     pub fn is_routine(&self) -> bool {
         self.run.is_general && (self.run.purpose != Purpose::Other || self.times > 1)
     }

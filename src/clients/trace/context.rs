@@ -1,4 +1,4 @@
-//! The size of the model's context, and the times that messages left it unannounced.
+//! The size of the model's context, and the compactions of clients that run no hook for them.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,17 +17,19 @@ pub struct ContextLog {
     pub loss: Option<Loss>,
     /// Whether a summary has been written since then.
     has_summary: bool,
-    /// Identifies the first message, which an undone turn leaves.
+    /// Digests of the ids of the first and the last message. They tell a compaction from a turn
+    /// that the user undid: see [`Self::dropped`].
     first_message: Option<u64>,
-    /// Identifies the last message, which an undone turn removes and a compaction keeps.
     last_message: Option<u64>,
-    /// The size and the growth before a file was read again.
+    /// The size and the growth as they were when we began to read a transcript again from its start.
     #[serde(skip)]
     before_restart: Option<(u64, u64)>,
 }
 
+/// One removal of messages from the context.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Loss {
+    /// A digest of the first removed message's id, which tells this removal from the next.
     id: u64,
     /// If not, the client dropped messages for a reason of its own, as it may on resume.
     pub is_compaction: bool,
@@ -39,7 +41,8 @@ impl ContextLog {
         if tokens == 0 {
             return;
         }
-        // Sizes that are read a second time are no growth: only the last one counts.
+        // While a transcript is read a second time, its old sizes must not count as growth again.
+        // So each is measured against the size from before that reading.
         let (size, grown) = self
             .before_restart
             .unwrap_or((self.context_tokens, self.grown_tokens));
@@ -72,17 +75,20 @@ impl ContextLog {
         self.last_message = Some(digest(id));
     }
 
+    /// Records that the client removed messages, unless it did so because the user undid a turn.
+    ///
+    /// An undo removes the last message. A compaction keeps that one, or else removes them all.
     pub(super) fn dropped(&mut self, ids: &[&str], is_repair: bool) {
         let is_compaction = std::mem::take(&mut self.has_summary) || !is_repair;
         let drops = |message| ids.iter().any(|id| Some(digest(id)) == message);
         let drops_last = drops(self.last_message);
-        let drops_all = drops_last
-            && self
-                .first_message
-                .take_if(|first| drops(Some(*first)))
-                .is_some();
-        let is_undo = drops_last && !(drops_all && ids.len() > 1 && is_compaction);
-        if let Some(first) = ids.first().filter(|_| !is_undo) {
+        let drops_all = drops_last && drops(self.first_message);
+        if drops_all {
+            self.first_message = None;
+        }
+        let compacts_all = drops_all && ids.len() > 1 && is_compaction;
+        let is_undo = drops_last && !compacts_all;
+        if !is_undo && let Some(first) = ids.first() {
             self.loss = Some(Loss {
                 id: digest(first),
                 is_compaction,

@@ -2,52 +2,52 @@
 
 use super::calls::CallEffect;
 use super::excerpt::Excerpt;
-use super::said::{Saying, SayingKind};
+use super::messages::{MessageKind, UserMessage};
 use super::todos::TodoList;
 use super::{Stamp, Trace, digest, question};
-use crate::clients::transcript::{Rewind, Route, Utterance};
+use crate::clients::transcript::{Rewind, Route, UserInput};
 
 impl Trace {
-    pub(super) fn hear(&mut self, utterance: Utterance<'_>) {
-        let text = utterance.text.trim();
+    pub(super) fn record_input(&mut self, input: UserInput<'_>) {
+        let text = input.text.trim();
         if text.is_empty() {
             return;
         }
         let reply = self.unanswered_reply();
-        let (kind, about, occasion) = match utterance.route {
+        let (kind, about, occasion) = match input.route {
             Route::Prompt => {
                 let asking = reply.filter(|reply| question::answered_by(text, reply).is_some());
                 (
-                    SayingKind::Prompt,
+                    MessageKind::Prompt,
                     asking.map(Excerpt::new),
                     asking.map(|_| self.reply_id),
                 )
             }
             Route::Refusal(call) => {
                 let subject = self.calls.effect(call).and_then(CallEffect::subject);
-                (SayingKind::Refusal, subject, Some(digest(call)))
+                (MessageKind::Refusal, subject, Some(digest(call)))
             }
             Route::Answer(asked) => (
-                SayingKind::Answer,
+                MessageKind::Answer,
                 Some(Excerpt::new(asked)),
                 Some(digest(asked)),
             ),
             Route::AnswerTo(call) => {
                 if let Some(CallEffect::Ask(asked)) = self.calls.effect(call).cloned() {
-                    self.hear(Utterance::new(text, Route::Answer(asked.as_str())));
+                    self.record_input(UserInput::new(text, Route::Answer(asked.as_str())));
                 }
                 return;
             }
-            Route::MidTurn => (SayingKind::MidTurn, None, None),
-            Route::Goal => (SayingKind::Goal, None, None),
-            Route::Plan => (SayingKind::Plan, None, None),
+            Route::MidTurn => (MessageKind::MidTurn, None, None),
+            Route::Goal => (MessageKind::Goal, None, None),
+            Route::Plan => (MessageKind::Plan, None, None),
         };
-        let asked = match (utterance.route, reply) {
+        let asked = match (input.route, reply) {
             (Route::Answer(asked), _) => Some(asked),
             (Route::Prompt | Route::MidTurn, Some(reply)) => question::asking_words(text, reply),
             _ => None,
         };
-        self.add_saying(Saying {
+        self.add_message(UserMessage {
             text: asked.map_or_else(
                 || Excerpt::new(text),
                 |asked| Excerpt::answering(asked, text),
@@ -57,9 +57,9 @@ impl Trace {
             about,
             content: digest(text),
             occasion,
-            id: utterance.id.map(digest),
-            parent: utterance.parent.map(digest),
-            ordinal: utterance.ordinal,
+            id: input.id.map(digest),
+            parent: input.parent.map(digest),
+            ordinal: input.ordinal,
             at: self.now,
         });
     }
@@ -70,65 +70,64 @@ impl Trace {
         (*at == self.now).then(|| reply.as_str())
     }
 
-    pub(super) fn add_saying(&mut self, saying: Saying) {
+    pub(super) fn add_message(&mut self, message: UserMessage) {
         // A client may state the goal again at every turn, which does not make it newer.
-        let is_restated = saying.is_task()
-            && self
-                .said
-                .0
-                .iter()
-                .any(|said| said.content == saying.content);
-        if is_restated || self.said.ends_with(&saying) {
+        let is_restated = message.is_task() && self.messages.with_text_of(&message).is_some();
+        if is_restated || self.messages.ends_with(&message) {
             return;
         }
-        if saying.parent.is_some() {
-            self.take_back(|earlier| earlier.parent == saying.parent && earlier.id != saying.id);
+        // A second prompt under one parent means that the user went back and replaced the first.
+        if message.parent.is_some() {
+            self.take_back(|earlier| earlier.parent == message.parent && earlier.id != message.id);
         }
-        let mut earlier = self.said.0.iter().filter(|_| self.context.is_copying());
-        if let Some(original) = earlier.find(|said| said.content == saying.content).cloned() {
-            // A copy shows that the message is still in the context, but begins no turn. Only the
-            // original came with its question.
+        if self.context.is_copying()
+            && let Some(original) = self.messages.with_text_of(&message).cloned()
+        {
+            // The client is recording again a message that its compaction kept. The copy begins no
+            // new turn, and we reuse the original because only that has the question it answered.
             let at = Stamp {
                 turn: original.at.turn,
                 ..self.step()
             };
-            return self.said.push(Saying {
+            return self.messages.push(UserMessage {
                 at,
-                id: saying.id,
+                id: message.id,
                 ..original
             });
         }
-        if saying.kind == SayingKind::Prompt {
+        if message.kind == MessageKind::Prompt {
             self.now.turn = self.now.turn.saturating_add(1);
-            self.first_prompt.get_or_insert_with(|| saying.text.clone());
+            self.first_prompt
+                .get_or_insert_with(|| message.text.clone());
         }
         let at = self.step();
-        self.said.push(Saying { at, ..saying });
+        self.messages.push(UserMessage { at, ..message });
     }
 
     pub(super) fn rewind(&mut self, rewind: Rewind<'_>) {
         match rewind {
-            Rewind::From(id) => self.take_back(|said| said.id == Some(digest(id))),
-            Rewind::FromOrdinal(first) => self.take_back(|said| said.ordinal >= Some(first)),
+            Rewind::From(id) => self.take_back(|message| message.id == Some(digest(id))),
+            Rewind::FromOrdinal(first) => self.take_back(|message| message.ordinal >= Some(first)),
             Rewind::Turns(turns) => {
                 let kept = self
                     .now
                     .turn
                     .saturating_sub(turns.try_into().unwrap_or(u32::MAX));
-                self.take_back(|said| said.at.turn > kept);
+                self.take_back(|message| message.at.turn > kept);
             }
             Rewind::Queued(text) => {
-                let queued = (SayingKind::MidTurn, digest(text.trim()));
-                self.said
+                let queued = (MessageKind::MidTurn, digest(text.trim()));
+                self.messages
                     .0
-                    .retain(|said| (said.kind, said.content) != queued);
+                    .retain(|message| (message.kind, message.content) != queued);
             }
         }
     }
 
-    /// Forgets what was said from the first saying that `is_start` on. Edits stay, as the files may have.
-    fn take_back(&mut self, is_start: impl Fn(&Saying) -> bool) {
-        let Some(start) = self.said.take_back(is_start) else {
+    /// Forgets the conversation from the first message that matches `is_start`. The list of edited
+    /// files stays, because a rewind need not undo the edits on disk.
+    fn take_back(&mut self, is_start: impl Fn(&UserMessage) -> bool) {
+        let Some(start) = self.messages.take_back(is_start) else {
             return;
         };
         self.now.turn = start.turn.saturating_sub(1);

@@ -45,7 +45,8 @@ impl Excerpt {
                 question: None,
             };
         }
-        // Folding blanks can bring a window's edge into view, so a word that it splits is left out.
+        // A word that a window's edge splits may be half of a secret, which masking would miss.
+        // Collapsing white space can later bring that edge into the stored text, so drop the word.
         let start = &text[..text.floor_char_boundary(window)];
         let start = start
             .rsplit_once(char::is_whitespace)
@@ -70,12 +71,12 @@ impl Excerpt {
         self.seal_as(most, cleaner, one_line);
     }
 
-    /// The same, but keeps the line breaks.
+    /// Like [`Self::seal`], but keeps the line breaks.
     pub fn seal_lines(&mut self, most: usize, cleaner: &dyn Cleaner) {
         self.seal_as(most, cleaner, str::to_owned);
     }
 
-    /// The same as `seal`, but keeps only the part that `pick` finds in the masked text.
+    /// Like [`Self::seal`], but keeps only the part that `pick` finds in the masked text.
     pub fn seal_part(&mut self, most: usize, cleaner: &dyn Cleaner, pick: impl Fn(&str) -> String) {
         self.seal_as(most, cleaner, |masked| one_line(&pick(masked)));
     }
@@ -101,7 +102,7 @@ impl Excerpt {
         self.seal(MAX_PATH, cleaner);
     }
 
-    /// The same, but one outside the work tree stays. The root itself becomes empty.
+    /// Like [`Self::seal_path`], but a folder outside the work tree stays. The root becomes empty.
     pub fn seal_folder(&mut self, cleaner: &dyn Cleaner) {
         if self.is_raw
             && !self.text.is_empty()

@@ -48,12 +48,8 @@ impl WorkingSet {
         self.0.push(file);
         if self.0.len() > MAX_FILES {
             let older = &self.0[..MAX_FILES * 3 / 4];
-            self.0.remove(
-                older
-                    .iter()
-                    .position(|file| file.edited.is_none())
-                    .unwrap_or(0),
-            );
+            let only_read = older.iter().position(|file| file.edited.is_none());
+            self.0.remove(only_read.unwrap_or(0));
         }
     }
 
@@ -72,7 +68,8 @@ impl WorkingSet {
         }
     }
 
-    /// Two spellings of a path become one here, and a path outside the work tree goes.
+    /// Sealing makes paths relative, which can make two of them the same. So each file is added
+    /// again, unless it is outside the work tree.
     pub fn seal(&mut self, cleaner: &dyn Cleaner) {
         for mut file in std::mem::take(&mut self.0) {
             file.path.seal_path(cleaner);

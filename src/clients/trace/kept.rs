@@ -1,19 +1,21 @@
 //! Whether what a compaction left in the model's context holds a given fact.
 //!
-//! In doubt it does not: a repeat costs a line, and a loss may cost the work.
+//! When in doubt the answer is no. Repeating a fact costs one line of a restore, but losing it may
+//! cost the work.
 
 use std::collections::HashSet;
 
 use super::Stamp;
 
-/// This many words in a row, in both texts, are no chance.
+/// Two texts that share this many words in a row are taken to quote each other.
 const RUN: usize = 3;
 /// A summary that has this many of a text's first words is quoting it.
 const OPENING_WORDS: usize = 12;
 /// How many bytes may lie between an answer and the words of its question.
 const NEAR: usize = 160;
 
-/// The default has kept nothing.
+/// What the model still knows after a compaction: the summary, and all that came after it.
+/// The default knows nothing.
 #[derive(Debug)]
 pub struct Kept {
     /// The summary, as [`plain`] gives it.
@@ -113,7 +115,7 @@ impl Kept {
         words.len() >= OPENING_WORDS && self.quoted(&words[..OPENING_WORDS]) == OPENING_WORDS
     }
 
-    /// Returns how many in a hundred of the words of `text` the summary has in the same order.
+    /// Returns the percentage of the words of `text` that the summary quotes.
     pub fn percent_quoted(&self, text: &str) -> usize {
         let lowercase = plain(text);
         match words(&lowercase) {
@@ -134,7 +136,7 @@ impl Kept {
         is_quoted.into_iter().filter(|&is| is).count()
     }
 
-    /// Whether the summary has most of the telling words of `text`, as one that retells it does.
+    /// Whether the summary has most of the distinctive words of `text`, in any order.
     pub fn retells(&self, text: &str) -> bool {
         has_most_terms(&self.text, text)
     }

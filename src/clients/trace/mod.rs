@@ -2,6 +2,9 @@
 //!
 //! A hook cannot make the model write notes, so this is what survives when nobody saved.
 //! Every list has a cap, so the trace stays small however long the session runs.
+//!
+//! A hook applies the transcript's new events, then *seals* the trace: it masks the new text and
+//! cuts it to length. Only a sealed trace can be stored.
 
 mod answer;
 mod calls;
@@ -13,10 +16,10 @@ mod files;
 mod issues;
 mod kept;
 mod lists;
+mod messages;
 mod output;
 mod question;
 mod run;
-mod said;
 mod scope;
 mod script;
 mod shell;
@@ -42,9 +45,9 @@ use self::calls::{CallEffect, OpenCalls};
 use self::commands::{Commands, Exit};
 use self::excerpt::Excerpt;
 use self::files::WorkingSet;
-use self::said::{SayingKind, Sayings};
+use self::messages::{MessageKind, UserMessages};
 use self::todos::TodoList;
-use super::transcript::{CallEnd, Route, TranscriptEvent, Utterance};
+use super::transcript::{CallEnd, Route, TranscriptEvent, UserInput};
 
 const MAX_ISSUES: usize = 20;
 
@@ -54,7 +57,8 @@ pub struct Trace {
     now: Stamp,
     /// The very first prompt, which tells one conversation from another.
     first_prompt: Option<Excerpt>,
-    said: Sayings,
+    #[serde(rename = "said")]
+    messages: UserMessages,
     files: WorkingSet,
     commands: Commands,
     todos: TodoList,
@@ -67,7 +71,7 @@ pub struct Trace {
     /// How often the agent has saved or recalled a checkpoint itself.
     own_commands: u64,
     context: ContextLog,
-    /// The newest, until the restore that follows it has been made.
+    /// The summary of the last compaction. It is kept until the restore that follows it.
     summary: Option<Summary>,
 }
 
@@ -88,7 +92,7 @@ impl Stamp {
         turn: u32::MAX,
     };
 
-    /// Returns this point of a session that began at `start`.
+    /// Returns this stamp as counted from the beginning of an earlier session that ended at `start`.
     fn after(self, start: Self) -> Self {
         Self {
             step: self.step.saturating_add(start.step),
@@ -113,15 +117,16 @@ impl Trace {
                 self.context.restart();
                 self.calls = OpenCalls::default();
             }
-            TranscriptEvent::Said(utterance) => self.hear(utterance),
+            TranscriptEvent::Said(input) => self.record_input(input),
             TranscriptEvent::PlanApproved => {
                 if let Some(plan) = self.calls.take_plan() {
-                    self.hear(Utterance::new(plan.as_str(), Route::Plan));
+                    self.record_input(UserInput::new(plan.as_str(), Route::Plan));
                 }
             }
-            TranscriptEvent::GoalCleared => {
-                self.said.0.retain(|said| said.kind != SayingKind::Goal)
-            }
+            TranscriptEvent::GoalCleared => self
+                .messages
+                .0
+                .retain(|message| message.kind != MessageKind::Goal),
             TranscriptEvent::TakenBack(rewind) => self.rewind(rewind),
             TranscriptEvent::Reply(text) => self.reply(text),
             TranscriptEvent::Call { id, tool } => {
@@ -141,20 +146,7 @@ impl Trace {
             TranscriptEvent::ContextSize(tokens) => self.context.resize(tokens),
             TranscriptEvent::ContextWindow(tokens) => self.context.window_tokens = Some(tokens),
             TranscriptEvent::Summary { text, is_whole } => self.summarise(text, is_whole),
-            TranscriptEvent::LastWasSummary => {
-                let now = self.now;
-                let is_given = self
-                    .summary
-                    .as_ref()
-                    .is_some_and(|summary| summary.at == now);
-                match self.said.0.pop_if(|last| last.at == now && !is_given) {
-                    Some(last) => {
-                        self.now.turn = now.turn.saturating_sub(1);
-                        self.summarise(last.text.as_str(), true);
-                    }
-                    None => self.context.summarise(),
-                }
-            }
+            TranscriptEvent::LastWasSummary => self.take_last_message_as_summary(),
             TranscriptEvent::Message(id) => self.context.message(id),
             TranscriptEvent::Dropped { ids, is_repair } => self.context.dropped(ids, is_repair),
         }
@@ -196,11 +188,11 @@ impl Trace {
             _ if !has_succeeded => {}
             CallEffect::Read(path) => self.files.touch(path, false, now),
             CallEffect::Edit(paths) => {
-                paths
-                    .into_iter()
-                    .for_each(|path| self.files.touch(path, true, now));
+                for path in paths {
+                    self.files.touch(path, true, now);
+                }
             }
-            CallEffect::Plan(text) => self.hear(Utterance::new(text.as_str(), Route::Plan)),
+            CallEffect::Plan(text) => self.record_input(UserInput::new(text.as_str(), Route::Plan)),
             CallEffect::CreateIssue => self.add_issues(&output()),
             CallEffect::Checkpoint => self.own_commands += 1,
             CallEffect::Ask(_) => {}
@@ -221,40 +213,59 @@ impl Trace {
         self.summary = Some(Summary::new(text, is_whole, self.now));
     }
 
+    /// Corrects a summary that was read as a prompt. One that was read as a summary stays as it is.
+    fn take_last_message_as_summary(&mut self) {
+        let now = self.now;
+        let has_summary = self
+            .summary
+            .as_ref()
+            .is_some_and(|summary| summary.at == now);
+        match self
+            .messages
+            .0
+            .pop_if(|last| last.at == now && !has_summary)
+        {
+            Some(last) => {
+                self.now.turn = now.turn.saturating_sub(1);
+                self.summarise(last.text.as_str(), true);
+            }
+            None => self.context.summarise(),
+        }
+    }
+
     /// Masks and cuts what was recorded since the last call. Until then it cannot be stored.
     pub fn seal(&mut self, cleaner: &dyn Cleaner) {
-        self.first_prompt
-            .iter_mut()
-            .for_each(|prompt| prompt.seal(800, cleaner));
-        self.said.seal(cleaner);
+        if let Some(prompt) = &mut self.first_prompt {
+            prompt.seal(800, cleaner);
+        }
+        self.messages.seal(cleaner);
         self.files.seal(cleaner);
         self.commands.seal(cleaner);
         self.todos.seal(cleaner);
-        self.issues
-            .iter_mut()
-            .for_each(|url| url.seal(300, cleaner));
-        self.reply
-            .iter_mut()
-            .for_each(|(reply, _)| reply.seal_lines(said::LONG, cleaner));
+        for url in &mut self.issues {
+            url.seal(300, cleaner);
+        }
+        if let Some((reply, _)) = &mut self.reply {
+            reply.seal_lines(messages::LONG, cleaner);
+        }
         self.calls.seal(cleaner);
-        self.summary
-            .iter_mut()
-            .for_each(|summary| summary.seal(cleaner));
+        if let Some(summary) = &mut self.summary {
+            summary.seal(cleaner);
+        }
         self.context.end_reading();
     }
 
-    /// Returns this trace with that of a session that took the work over.
+    /// Returns this trace joined with `later`, the trace of a session that took the work over.
     pub fn followed_by(mut self, later: Self) -> Self {
         let start = self.now;
         self.now = later.now.after(start);
-        self.said.append(later.said, start);
+        self.messages.append(later.messages, start);
         self.files.append(later.files, start);
         self.commands.append(later.commands, start);
         self.todos.append(later.todos, start);
-        later
-            .issues
-            .iter()
-            .for_each(|url| self.add_issues(url.as_str()));
+        for url in &later.issues {
+            self.add_issues(url.as_str());
+        }
         self.reply = later
             .reply
             .map(|(reply, at)| (reply, at.after(start)))

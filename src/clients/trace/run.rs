@@ -88,11 +88,11 @@ pub enum StatusSource {
     ExitCode,
     /// The exit code is lost, but the end of the output is there.
     Output,
-    /// The same with its start, which is all of it if it is short.
+    /// The exit code is lost, and only the start of the output is there, as after `| head`.
     StartOfOutput,
     /// A filter may have removed any sign of failure.
     FilteredOutput,
-    /// Nothing does, as the script did not wait for it.
+    /// The script did not wait for the run, so its result is unknown.
     Background,
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Cleaner;
 use super::excerpt::Excerpt;
 use super::run::{ProgramRun, StatusSource, TRACKER_CLIENTS, invocation};
-use super::shell::{self, Stage, unquoted};
+use super::shell::{self, Pipeline, Stage, unquoted};
 use super::word_list::WordList;
 use crate::clients::transcript::patched_files;
 
@@ -35,20 +35,8 @@ impl Script {
             for stage in &pipeline.stages {
                 script.note_files(stage, &folder);
             }
-            let (first, filters) = (&pipeline.stages[0], &pipeline.stages[1..]);
+            let first = &pipeline.stages[0];
             let (program, arguments) = invocation(first);
-            let keeps_the_end = |stage| matches!(invocation(stage).0, "tail" | "tee" | "cat");
-            let status = match filters {
-                _ if pipeline.is_background => StatusSource::Background,
-                [] if !pipeline.is_status_lost => StatusSource::ExitCode,
-                _ if first.outputs.is_empty() && filters.iter().all(keeps_the_end) => {
-                    StatusSource::Output
-                }
-                [filter] if first.outputs.is_empty() && invocation(filter).0 == "head" => {
-                    StatusSource::StartOfOutput
-                }
-                _ => StatusSource::FilteredOutput,
-            };
             match (program, arguments) {
                 ("cd", [to]) => folder.push(unquoted(to)),
                 ("ckpt-issue", _) => {
@@ -59,7 +47,7 @@ impl Script {
                 (_, ["issue" | "issues", "create" | "new", ..]) if TRACKER_CLIENTS.has(program) => {
                     script.creates_issue = true;
                 }
-                _ => match ProgramRun::new(first, &folder, status) {
+                _ => match ProgramRun::new(first, &folder, status_source(&pipeline)) {
                     Some(run) => script.runs.push(run),
                     None => {
                         script.has_chores |= !pipeline.is_status_lost
@@ -121,6 +109,20 @@ impl Script {
             .chain(&mut self.edited)
             .chain(&mut self.removed)
             .for_each(|path| path.seal_path(cleaner));
+    }
+}
+
+/// Returns what tells whether the first command of `pipeline` passed.
+fn status_source(pipeline: &Pipeline<'_>) -> StatusSource {
+    let (first, filters) = (&pipeline.stages[0], &pipeline.stages[1..]);
+    let keeps_the_end = |stage| matches!(invocation(stage).0, "tail" | "tee" | "cat");
+    match filters {
+        _ if pipeline.is_background => StatusSource::Background,
+        [] if !pipeline.is_status_lost => StatusSource::ExitCode,
+        _ if !first.outputs.is_empty() => StatusSource::FilteredOutput,
+        _ if filters.iter().all(keeps_the_end) => StatusSource::Output,
+        [filter] if invocation(filter).0 == "head" => StatusSource::StartOfOutput,
+        _ => StatusSource::FilteredOutput,
     }
 }
 

@@ -59,10 +59,11 @@ impl<'a> ScriptParser<'a> {
         if self.rest.is_empty() {
             return false;
         }
-        if self.eat("\\\n") {
-        } else if self.rest.starts_with('#') {
+        if self.eat("\\\n") || self.redirection() {
+            return true;
+        }
+        if self.rest.starts_with('#') {
             self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..];
-        } else if self.redirection() {
         } else if self.eat("&&") {
             self.end_pipeline();
             self.rest = self.rest.trim_start();

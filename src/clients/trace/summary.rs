@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::excerpt::Excerpt;
 use super::{Cleaner, Kept, Stamp};
 
-/// A client's summary is a quarter of this.
+/// About four times the length of a client's usual summary.
 const MAX_LENGTH: usize = 100_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,7 +13,7 @@ pub struct Summary {
     text: Excerpt,
     /// If not, the context holds more, which we cannot read.
     pub is_whole: bool,
-    /// What came later is still in the context.
+    /// When the compaction happened. All that came later is still in the context.
     pub at: Stamp,
 }
 

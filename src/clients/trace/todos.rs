@@ -67,15 +67,19 @@ impl TodoList {
     pub fn change(&mut self, id: &str, text: Option<&str>, status: Option<&str>, at: Stamp) {
         self.at = at;
         let is_it = |todo: &Todo| todo.id.as_deref() == Some(id);
-        let (text, status) = (text.map(Excerpt::new), status.map(TodoStatus::parse));
-        if status == Some(None) {
-            self.items.retain(|todo| !is_it(todo));
-        } else if let Some(todo) = self.items.iter_mut().find(|todo| is_it(todo)) {
-            todo.text = text.unwrap_or_else(|| todo.text.clone());
-            todo.status = status.flatten().unwrap_or(todo.status);
+        let status = match status.map(TodoStatus::parse) {
+            Some(None) => return self.items.retain(|todo| !is_it(todo)),
+            given => given.flatten(),
+        };
+        let text = text.map(Excerpt::new);
+        if let Some(todo) = self.items.iter_mut().find(|todo| is_it(todo)) {
+            if let Some(text) = text {
+                todo.text = text;
+            }
+            todo.status = status.unwrap_or(todo.status);
             todo.at = at;
         } else if let Some(text) = text {
-            let status = status.flatten().unwrap_or(TodoStatus::Open);
+            let status = status.unwrap_or(TodoStatus::Open);
             self.push(Todo {
                 id: Some(id.to_owned()),
                 text,

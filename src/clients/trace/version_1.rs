@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::commands::Failure;
 use super::excerpt::Excerpt;
-use super::said::{Saying, SayingKind};
+use super::messages::{MessageKind, UserMessage};
 use super::script::Script;
 use super::todos::{Todo, TodoList};
 use super::{ContextLog, Trace, digest};
@@ -46,14 +46,14 @@ impl From<TraceVersion1> for Trace {
             context: old.context,
             ..Self::default()
         };
-        let plan = old.plan.map(|plan| (plan, SayingKind::Plan));
-        for (text, kind) in plan.into_iter().chain(
-            old.requests
-                .into_iter()
-                .map(|text| (text, SayingKind::Prompt)),
-        ) {
+        let plan = old.plan.map(|plan| (plan, MessageKind::Plan));
+        let requests = old
+            .requests
+            .into_iter()
+            .map(|text| (text, MessageKind::Prompt));
+        for (text, kind) in plan.into_iter().chain(requests) {
             let content = digest(text.as_str());
-            trace.add_saying(Saying {
+            trace.add_message(UserMessage {
                 substance: kind.substance(text.as_str()),
                 text,
                 kind,
@@ -87,15 +87,14 @@ impl From<TraceVersion1> for Trace {
             let mut runs = Script::new(&command.text, None).runs;
             runs.iter_mut().for_each(|run| run.seal(&AlreadyClean));
             let at = trace.step();
-            trace
-                .commands
-                .failures
-                .extend((!runs.is_empty()).then_some(Failure {
+            if !runs.is_empty() {
+                trace.commands.failures.push(Failure {
                     runs,
                     code,
                     reason: output,
                     at,
-                }));
+                });
+            }
         }
         trace.reply = old.reply.map(|reply| (reply, trace.step()));
         trace

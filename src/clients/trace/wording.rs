@@ -38,7 +38,7 @@ const SHORT_REPLY: usize = 24;
 /// A question of more words than this is likely to state a fact or a wish too.
 const QUERY_WORDS: usize = 10;
 
-/// How much a message says. The least is dropped first.
+/// How much a message says, from least to most. A full list drops the least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Substance {

@@ -10,7 +10,7 @@ pub type EventSink<'s> = &'s mut dyn FnMut(TranscriptEvent<'_>);
 pub enum TranscriptEvent<'a> {
     /// A file is about to be read from its start. It may repeat what has been read before.
     Restart,
-    Said(Utterance<'a>),
+    Said(UserInput<'a>),
     /// The standing goal is reached, or the user cleared it.
     GoalCleared,
     TakenBack(Rewind<'a>),
@@ -45,13 +45,13 @@ pub enum TranscriptEvent<'a> {
         text: &'a str,
         is_whole: bool,
     },
-    /// The last thing said was no prompt, but the client's summary. If that was given as a
-    /// `Summary`, this adds nothing.
+    /// The last message in the user's name was the client's summary, not a prompt. This adds
+    /// nothing if that message was already emitted as a `Summary`.
     LastWasSummary,
     /// A message with this id, for a client that announces no compaction.
     Message(&'a str),
-    /// That client dropped these messages from the context. `is_repair` says that it
-    /// rewrote others in the same step.
+    /// A client that announces no compaction dropped these messages from the context. `is_repair`
+    /// says that it rewrote others in the same step.
     Dropped {
         ids: &'a [&'a str],
         is_repair: bool,
@@ -60,7 +60,7 @@ pub enum TranscriptEvent<'a> {
 
 /// The user's own words, without any text that a client wrapped around them.
 #[derive(Debug, Clone, Copy)]
-pub struct Utterance<'a> {
+pub struct UserInput<'a> {
     pub text: &'a str,
     pub route: Route<'a>,
     /// The message's id, if the client gives one.
@@ -72,7 +72,7 @@ pub struct Utterance<'a> {
     pub ordinal: Option<u64>,
 }
 
-impl<'a> Utterance<'a> {
+impl<'a> UserInput<'a> {
     pub fn new(text: &'a str, route: Route<'a>) -> Self {
         Self {
             text,
@@ -129,8 +129,8 @@ pub enum ToolUse<'a> {
     Poll(&'a str),
     Read(&'a str),
     Edit(&'a [&'a str]),
-    /// Asks the user to approve this plan, which is empty if only the result has it. If
-    /// the call succeeds, they have.
+    /// Asks the user to approve this plan, which is empty if only the result has its text. The
+    /// call succeeds if they approve.
     ProposePlan(&'a str),
     /// Opens an issue, whose address is in the output.
     CreateIssue,

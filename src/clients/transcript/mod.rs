@@ -1,7 +1,8 @@
 //! Reads a client's transcript as events.
 //!
 //! The formats are private to the clients and change often, so each client reads what
-//! it recognises in a record and skips the rest.
+//! it recognises in a record and skips the rest. Many of their functions return `Option<()>`
+//! only so that `?` can skip a record that lacks a field; callers may ignore that result.
 
 mod event;
 pub(super) mod json;
@@ -22,7 +23,7 @@ use super::trace::digest;
 use crate::system::clock::Deadline;
 use position::{ReadPosition, ReadStep};
 
-pub use event::{CallEnd, EventSink, Rewind, Route, ToolUse, TranscriptEvent, Utterance};
+pub use event::{CallEnd, EventSink, Rewind, Route, ToolUse, TranscriptEvent, UserInput};
 pub use tools::patched_files;
 
 /// A session may switch to another file and back, as some clients do when they resume.

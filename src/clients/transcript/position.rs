@@ -17,6 +17,7 @@ use crate::system::clock::Deadline;
 
 /// Small enough to stay in the processor's cache between the read and the scans.
 const CHUNK: usize = 256 * 1024;
+/// With more unread bytes than this, a second thread reads ahead.
 const WORTH_A_THREAD: u64 = 4 * 1024 * 1024;
 /// A longer record is an embedded image or file, and is skipped.
 const MAX_LINE: usize = 16 * 1024 * 1024;
@@ -27,6 +28,7 @@ const EDGE: u64 = 512;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReadPosition {
     offset: u64,
+    /// A digest of the first and the last [`EDGE`] bytes before `offset`.
     edges: u64,
 }
 

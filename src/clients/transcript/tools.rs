@@ -1,7 +1,7 @@
 //! What the clients' tools have in common.
 
 use super::json::Json;
-use super::{CallEnd, EventSink, ToolUse, TranscriptEvent};
+use super::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, UserInput};
 
 /// Returns what an MCP tool with this name and these arguments does, if the trace cares.
 pub fn mcp_use(name: &str, arguments: Json<'_>) -> Option<ToolUse<'static>> {
@@ -23,8 +23,8 @@ pub fn is_our_tool(name: &str) -> bool {
     })
 }
 
-/// Gives a call that applies a patch in the `*** Begin Patch` format.
-pub fn give_patch(id: &str, patch: &str, sink: EventSink<'_>) {
+/// Emits a call that applies a patch in the `*** Begin Patch` format.
+pub fn emit_patch(id: &str, patch: &str, sink: EventSink<'_>) {
     let paths: Vec<_> = patched_files(patch).collect();
     sink(TranscriptEvent::Call {
         id,
@@ -53,8 +53,8 @@ pub fn exit_code<'a>(text: &'a str, label: &str) -> Option<(i64, &'a str)> {
     Some((code.trim().parse().ok()?, after))
 }
 
-/// Gives a whole todo list, whose items have their text under `text_key`.
-pub fn give_todos(list: Json<'_>, text_key: &str, sink: EventSink<'_>) {
+/// Emits a whole todo list, whose items have their text under `text_key`.
+pub fn emit_todos(list: Json<'_>, text_key: &str, sink: EventSink<'_>) {
     // Only a real list may clear the one before it.
     if !list.source().starts_with(b"[") {
         return;
@@ -70,8 +70,13 @@ pub fn give_todos(list: Json<'_>, text_key: &str, sink: EventSink<'_>) {
     sink(TranscriptEvent::Todos(&pairs));
 }
 
-/// Gives the result of a call whose output is not recorded.
-pub fn give_end(id: &str, end: CallEnd<'_>, sink: EventSink<'_>) {
+/// Emits words of the user's that have no message id, such as an answer or a refusal.
+pub fn emit_input(text: &str, route: Route<'_>, sink: EventSink<'_>) {
+    sink(TranscriptEvent::Said(UserInput::new(text, route)));
+}
+
+/// Emits the result of a call whose output is not recorded.
+pub fn emit_end(id: &str, end: CallEnd<'_>, sink: EventSink<'_>) {
     sink(TranscriptEvent::Result {
         id,
         end,

@@ -2,15 +2,16 @@
 
 use crate::clients::transcript::json::Json;
 use crate::clients::transcript::markup::{element, starts_with_any, unwrapped};
-use crate::clients::transcript::tools::{exit_code, give_end, give_todos, mcp_use};
-use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
+use crate::clients::transcript::tools::{emit_end, emit_input, emit_todos, exit_code, mcp_use};
+use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent};
 
 const EXIT_CODE: &str = "Exit code ";
 const REFUSALS: &[&str] = &[
     "The user doesn't want to",
     "Permission for this tool use was denied",
 ];
-/// The user's words follow one of these: the terminal's, or an IDE's.
+/// In a refusal, the user's words follow one of these. The terminal writes the first, and an IDE
+/// the second.
 const BEFORE_FEEDBACK: &[&str] = &["the user said:", "reason for the rejection:"];
 const AFTER_FEEDBACK: &str = "\n\nNote: The user's next message";
 
@@ -38,9 +39,9 @@ pub fn call(block: Json<'_>, record: Json<'_>, sink: EventSink<'_>) -> Option<()
         "TaskOutput" | "BashOutput" => begin(ToolUse::Poll(&task()?)),
         "TaskStop" | "KillShell" | "KillBash" => {
             begin(ToolUse::Poll(&task()?));
-            give_end(&id, CallEnd::Stopped, sink);
+            emit_end(&id, CallEnd::Stopped, sink);
         }
-        "TodoWrite" => give_todos(input.get("todos"), "content", sink),
+        "TodoWrite" => emit_todos(input.get("todos"), "content", sink),
         "TaskUpdate" => sink(TranscriptEvent::Todo {
             id: &input.get("taskId").id()?,
             text: string("subject").as_deref(),
@@ -58,10 +59,7 @@ pub fn result(block: Json<'_>, record: Json<'_>, sink: EventSink<'_>) -> Option<
     let details = record.get("toolUseResult");
     if block.get("is_error").is_true() {
         if let Some(words) = feedback(content, record) {
-            sink(TranscriptEvent::Said(Utterance::new(
-                &words,
-                Route::Refusal(&id),
-            )));
+            emit_input(&words, Route::Refusal(&id), sink);
         }
         error(&id, content, details, sink);
         return Some(());
@@ -92,27 +90,29 @@ pub fn result(block: Json<'_>, record: Json<'_>, sink: EventSink<'_>) -> Option<
 
     answers(details, sink);
     // The user may have edited the plan, and some versions leave it out of the call.
-    if let Some(plan) = details
-        .get("plan")
-        .string()
-        .filter(|_| details.get("isAgent").exists())
+    if details.get("isAgent").exists()
+        && let Some(plan) = details.get("plan").string()
     {
-        sink(TranscriptEvent::Said(Utterance::new(
-            plan.trim(),
-            Route::Plan,
-        )));
+        emit_input(plan.trim(), Route::Plan, sink);
     }
-    if content.text_start(6) == "Task #" {
-        let text = content.joined_text();
-        let (id, subject) = text
-            .strip_prefix("Task #")?
-            .split_once(" created successfully: ")?;
-        sink(TranscriptEvent::Todo {
-            id,
-            text: subject.lines().next(),
-            status: Some("pending"),
-        });
+    created_task(content, sink)
+}
+
+/// Emits the todo item that a result announces, as only the result has the new item's id.
+fn created_task(content: Json<'_>, sink: EventSink<'_>) -> Option<()> {
+    const START: &str = "Task #";
+    if content.text_start(START.len()) != START {
+        return None;
     }
+    let text = content.joined_text();
+    let (id, subject) = text
+        .strip_prefix(START)?
+        .split_once(" created successfully: ")?;
+    sink(TranscriptEvent::Todo {
+        id,
+        text: subject.lines().next(),
+        status: Some("pending"),
+    });
     Some(())
 }
 
@@ -162,7 +162,7 @@ fn error(id: &str, content: Json<'_>, details: Json<'_>, sink: EventSink<'_>) {
     });
 }
 
-/// Gives the answers to `AskUserQuestion`, each with the notes that the user added to it.
+/// Emits the answers to `AskUserQuestion`, each with the notes that the user added to it.
 fn answers(details: Json<'_>, sink: EventSink<'_>) {
     for (question, answer) in details.get("answers").fields() {
         let mut annotations = details.get("annotations").fields();
@@ -175,10 +175,7 @@ fn answers(details: Json<'_>, sink: EventSink<'_>) {
             .collect();
         parts.dedup();
         if let Some(question) = question.string().filter(|_| !parts.is_empty()) {
-            sink(TranscriptEvent::Said(Utterance::new(
-                &parts.join("; "),
-                Route::Answer(&question),
-            )));
+            emit_input(&parts.join("; "), Route::Answer(&question), sink);
         }
     }
 }
@@ -195,7 +192,7 @@ pub fn task_notification(text: &str, sink: EventSink<'_>) -> Option<()> {
         id: task,
         tool: ToolUse::Poll(task),
     });
-    give_end(task, task_end(task, status, code), sink);
+    emit_end(task, task_end(task, status, code), sink);
     Some(())
 }
 

@@ -7,7 +7,7 @@ mod calls;
 mod prompt;
 
 use crate::clients::transcript::json::Json;
-use crate::clients::transcript::{EventSink, Rewind, Route, TranscriptEvent, Utterance};
+use crate::clients::transcript::{EventSink, Rewind, Route, TranscriptEvent, UserInput};
 
 pub fn read(record: Json<'_>, sink: EventSink<'_>) {
     if record.get("isSidechain").is_true() {
@@ -106,15 +106,16 @@ fn message(text: &str, route: Route<'static>, record: Json<'_>, sink: EventSink<
     }
     if let Some((text, route)) = prompt::typed(text, route) {
         let id = record.get("uuid").string();
-        // The results of parallel calls may share a parent, so only a prompt's shows a rewind.
+        // Two messages with one parent mean that the user rewound. But the results of parallel calls
+        // may share a parent too, so we pass the parent on only for a prompt.
         let parent = record
             .get("parentUuid")
             .string()
             .filter(|_| route == Route::Prompt);
-        sink(TranscriptEvent::Said(Utterance {
+        sink(TranscriptEvent::Said(UserInput {
             id: id.as_deref(),
             parent: parent.as_deref(),
-            ..Utterance::new(&text, route)
+            ..UserInput::new(&text, route)
         }));
     }
 }

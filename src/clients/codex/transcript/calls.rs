@@ -1,4 +1,4 @@
-//! Reads Codex's tool calls and their results, in the shapes of all its versions.
+//! Reads Codex's tool calls and the events for their ends, in the shapes of all its versions.
 
 use std::borrow::Cow;
 
@@ -6,19 +6,8 @@ use percent_encoding::percent_decode_str;
 
 use super::script;
 use crate::clients::transcript::json::{self, Json};
-use crate::clients::transcript::markup::starts_with_any;
-use crate::clients::transcript::tools::{exit_code, give_end, give_patch, give_todos, mcp_use};
-use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
-
-/// The line between a result's header and what the tool printed.
-const OUTPUT: &str = "Output:\n";
-/// The id of a process or of a script follows these.
-const RUNNING: &[&str] = &[
-    "Process running with session ID ",
-    "Script running with cell ID ",
-];
-/// How the results start that have no exit code, and are not errors.
-const SUCCESSES: &[&str] = &["Success", "Wall time", "{", "[", "http"];
+use crate::clients::transcript::tools::{emit_end, emit_patch, emit_todos, mcp_use};
+use crate::clients::transcript::{CallEnd, EventSink, ToolUse, TranscriptEvent};
 
 pub fn function_call(payload: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     let (id, name) = (payload.get("call_id").string()?, payload.get("name").word());
@@ -40,8 +29,8 @@ fn call(id: &str, name: &str, arguments: Json<'_>, sink: EventSink<'_>) -> Optio
         "write_stdin" => begin(ToolUse::Poll(&arguments.get("session_id").id()?)),
         "wait" => begin(ToolUse::Poll(&arguments.get("cell_id").id()?)),
         "read_file" => begin(ToolUse::Read(&arguments.get("file_path").string()?)),
-        "apply_patch" => give_patch(id, &arguments.get("input").string()?, sink),
-        "update_plan" => give_todos(arguments.get("plan"), "step", sink),
+        "apply_patch" => emit_patch(id, &arguments.get("input").string()?, sink),
+        "update_plan" => emit_todos(arguments.get("plan"), "step", sink),
         "update_goal" if arguments.get("status").word() == "complete" => {
             sink(TranscriptEvent::GoalCleared);
         }
@@ -50,11 +39,12 @@ fn call(id: &str, name: &str, arguments: Json<'_>, sink: EventSink<'_>) -> Optio
     Some(())
 }
 
-/// Reads a call whose input is plain text. `has_events` says that each command has an event.
+/// Reads a call whose input is plain text. `has_events` says that the transcript has a separate
+/// event for each command that a script runs, so they need not be found in its source.
 pub fn custom_call(payload: Json<'_>, has_events: bool, sink: EventSink<'_>) -> Option<()> {
     let (id, input) = (payload.get("call_id").string()?, payload.get("input"));
     match payload.get("name").word() {
-        "apply_patch" => give_patch(&id, &input.string()?, sink),
+        "apply_patch" => emit_patch(&id, &input.string()?, sink),
         "exec" => {
             let source = input.string()?;
             script::todos(&source, sink);
@@ -74,7 +64,7 @@ pub fn shell_call(id: &str, arguments: Json<'_>, sink: EventSink<'_>) -> Option<
     let script = match words.as_slice() {
         [] => command.string()?,
         [program, patch] if program == "apply_patch" => {
-            give_patch(id, patch, sink);
+            emit_patch(id, patch, sink);
             return Some(());
         }
         [_, flags @ .., flag, script]
@@ -111,6 +101,7 @@ fn local_path(path: Cow<'_, str>) -> Cow<'_, str> {
         return path;
     };
     let has_drive = rest.get(2..3) == Some(":");
+    // `file:///C:/a` is the path `C:/a`.
     let rest = rest.strip_prefix('/').filter(|_| has_drive).unwrap_or(rest);
     percent_decode_str(rest)
         .decode_utf8_lossy()
@@ -118,8 +109,8 @@ fn local_path(path: Cow<'_, str>) -> Cow<'_, str> {
         .into()
 }
 
-/// Reads the event for a command's end. It gives the call too, which has no record of its
-/// own if another tool made it.
+/// Reads the event for a command's end. It emits the call too, because a command that another
+/// tool started has no record of its own.
 pub fn command_end(event: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     if matches!(
         event.get("source").word(),
@@ -142,7 +133,7 @@ pub fn command_end(event: Json<'_>, sink: EventSink<'_>) -> Option<()> {
 }
 
 /// The client reports -1 for a command that it killed, or could not start.
-fn command_exit(code: i64) -> CallEnd<'static> {
+pub fn command_exit(code: i64) -> CallEnd<'static> {
     if code == -1 {
         CallEnd::Stopped
     } else {
@@ -162,126 +153,11 @@ pub fn patch_end(event: Json<'_>, sink: EventSink<'_>) -> Option<()> {
         tool: ToolUse::Edit(&paths),
     });
     let is_applied = event.get("success").is_true() || event.get("status").word() == "completed";
-    give_end(
-        &id,
-        if is_applied {
-            CallEnd::Succeeded
-        } else {
-            CallEnd::Stopped
-        },
-        sink,
-    );
-    Some(())
-}
-
-/// Reads a result as the model saw it.
-pub fn output(payload: Json<'_>, sink: EventSink<'_>) -> Option<()> {
-    let (id, content) = (payload.get("call_id").string()?, payload.get("output"));
-    let mut start = content.text_start(400);
-    if start.starts_with('{') && json_output(&id, &content.joined_text(), sink) {
-        return Some(());
-    }
-    if start.starts_with("Script completed") {
-        script_output(&id, content, sink);
-        return Some(());
-    }
-    if start.starts_with("Command: ") && !start.contains("\nOriginal token count") {
-        start = content.joined_text().into();
-    }
-    let (header, _) = split_header(&start);
-    let end = header.lines().find_map(|line| {
-        if let Some(process) = RUNNING.iter().find_map(|start| line.strip_prefix(start)) {
-            return Some(CallEnd::Running(process));
-        }
-        let (code, _) =
-            exit_code(line, "Process exited with code ").or(exit_code(line, "Exit code: "))?;
-        Some(command_exit(code))
-    });
-    let is_success = starts_with_any(&start, SUCCESSES) && !start.contains("\naborted by user");
-    let end = end.unwrap_or(if is_success {
+    let end = if is_applied {
         CallEnd::Succeeded
     } else {
         CallEnd::Stopped
-    });
-    sink(TranscriptEvent::Result {
-        id: &id,
-        end,
-        output: &|| split_header(&content.joined_text()).1.to_owned(),
-    });
-    Some(())
-}
-
-/// Reads the result of `exec`. It shows how a command ended only if the script printed that.
-fn script_output(id: &str, content: Json<'_>, sink: EventSink<'_>) {
-    let (mut printed, mut failure, mut process) = (Vec::new(), None, None);
-    for part in content.texts() {
-        let part = if printed.is_empty() {
-            split_header(&part).1
-        } else {
-            &part
-        };
-        let mut output = None;
-        json::each_object(part.as_bytes(), |command| {
-            if command.get("wall_time_seconds").exists() {
-                failure = failure.or(command.get("exit_code").number().filter(|&code| code != 0));
-                process = command.get("session_id").id().map(Cow::into_owned);
-                output = Some(command.get("output").joined_text());
-            }
-        });
-        printed.push(output.unwrap_or_else(|| part.to_owned()));
-    }
-    let end = match (failure, &process) {
-        (None, Some(process)) => CallEnd::Running(process),
-        _ => command_exit(failure.unwrap_or(0)),
     };
-    sink(TranscriptEvent::Result {
-        id,
-        end,
-        output: &|| printed.join("\n").trim().to_owned(),
-    });
-}
-
-/// Returns the header of a result, and what the tool printed.
-fn split_header(result: &str) -> (&str, &str) {
-    // Some versions repeat the command first, and it may hold any text.
-    let after_command = result
-        .strip_prefix("Command: ")
-        .and_then(|rest| rest.split_once("\nWall time: "));
-    let result = after_command.map_or(result, |(_, rest)| rest);
-    result.split_once(OUTPUT).unwrap_or((result, result))
-}
-
-/// Reads a result that is JSON. Returns whether it told how the call ended.
-fn json_output(id: &str, text: &str, sink: EventSink<'_>) -> bool {
-    let mut has_ended = false;
-    json::each_object(text.as_bytes(), |result| {
-        if let Some(code) = result.get("metadata").get("exit_code").number() {
-            has_ended = true;
-            sink(TranscriptEvent::Result {
-                id,
-                end: command_exit(code),
-                output: &|| result.get("output").joined_text(),
-            });
-        }
-        // The result of `request_user_input` names each question by a short id, such as `queue_broker`.
-        for (question, answer) in result.get("answers").fields() {
-            let parts: Vec<_> = answer
-                .get("answers")
-                .items()
-                .filter_map(Json::string)
-                .collect();
-            let parts: Vec<_> = parts
-                .iter()
-                .map(|part| part.trim_start_matches("user_note: "))
-                .collect();
-            if !parts.is_empty() {
-                let question = question.word().replace('_', " ");
-                sink(TranscriptEvent::Said(Utterance::new(
-                    &parts.join("; "),
-                    Route::Answer(&question),
-                )));
-            }
-        }
-    });
-    has_ended
+    emit_end(&id, end, sink);
+    Some(())
 }

@@ -6,10 +6,11 @@
 
 mod calls;
 mod prompt;
+mod results;
 mod script;
 
 use crate::clients::transcript::json::Json;
-use crate::clients::transcript::{EventSink, Rewind, Route, ToolUse, TranscriptEvent, Utterance};
+use crate::clients::transcript::{EventSink, Rewind, Route, ToolUse, TranscriptEvent, UserInput};
 
 pub fn read(record: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     let payload = record.get("payload");
@@ -47,7 +48,7 @@ pub fn read(record: Json<'_>, sink: EventSink<'_>) -> Option<()> {
             )?;
         }
         ("response_item", "function_call_output" | "custom_tool_call_output") => {
-            calls::output(payload, sink)?
+            results::read(payload, sink)?
         }
         ("event_msg", "user_message") => {
             prompt::read_copy(&payload.get("message").string()?, ordinal, sink)
@@ -95,9 +96,9 @@ fn goal(goal: Json<'_>, ordinal: Option<u64>, sink: EventSink<'_>) -> Option<()>
     if goal.get("status").word() == "complete" || objective.trim().is_empty() {
         sink(TranscriptEvent::GoalCleared);
     } else {
-        sink(TranscriptEvent::Said(Utterance {
+        sink(TranscriptEvent::Said(UserInput {
             ordinal,
-            ..Utterance::new(objective.trim(), Route::Goal)
+            ..UserInput::new(objective.trim(), Route::Goal)
         }));
     }
     Some(())

@@ -4,7 +4,7 @@ use crate::clients::transcript::json::{self, Json};
 use crate::clients::transcript::markup::{
     element, opening_tag, runs_our_skill, starts_with_any, unwrapped,
 };
-use crate::clients::transcript::{EventSink, Route, TranscriptEvent, Utterance};
+use crate::clients::transcript::{EventSink, Route, TranscriptEvent, UserInput};
 
 /// Elements that the client adds to a message.
 const WRAPPERS: &[&str] = &[
@@ -71,17 +71,20 @@ fn is_image_label(text: &str) -> bool {
     text == "</image>" || (opening_tag(text) == Some("image") && text.ends_with('>'))
 }
 
-/// Gives what the user said in `message`.
+/// Emits what the user said in `message`.
 pub fn read(message: &str, ordinal: Option<u64>, sink: EventSink<'_>) {
     let text = unwrapped(message, WRAPPERS);
     let text = without_ide_context(&text);
     let mut say = |text: &str, route: Route<'_>| {
-        sink(TranscriptEvent::Said(Utterance {
+        sink(TranscriptEvent::Said(UserInput {
             ordinal,
-            ..Utterance::new(text, route)
+            ..UserInput::new(text, route)
         }));
     };
-    if let Some(answers) = element(text, ANSWERS).filter(|_| opening_tag(text) == Some(ANSWERS)) {
+    if opening_tag(text) == Some(ANSWERS)
+        && let Some(answers) = element(text, ANSWERS)
+    {
+        // The element holds one object or a list of them, and our parser starts only at an object.
         json::each_object(format!(r#"{{"answers":{answers}}}"#).as_bytes(), |reply| {
             let answers = reply.get("answers");
             for answer in answers.items().chain([answers]) {
@@ -94,11 +97,10 @@ pub fn read(message: &str, ordinal: Option<u64>, sink: EventSink<'_>) {
                 }
             }
         });
-    } else if let Some((_, plan)) = text
-        .split_once('\n')
-        .filter(|_| starts_with_any(text, PLAN_PREAMBLES))
+    } else if starts_with_any(text, PLAN_PREAMBLES)
+        && let Some((_, plan)) = text.split_once('\n')
     {
-        // It begins a turn too, which a rollback counts.
+        // The approval begins a turn, and a rollback counts turns, so it is emitted as a prompt too.
         say(PLAN_APPROVAL, Route::Prompt);
         say(plan.trim(), Route::Plan);
     } else if !text.is_empty() && !starts_with_any(text, NOTICES) && !runs_our_skill(text) {
@@ -109,8 +111,8 @@ pub fn read(message: &str, ordinal: Option<u64>, sink: EventSink<'_>) {
     }
 }
 
-/// Reads the event that repeats a message. An approval is two things said, and repeating both
-/// would look like a new turn.
+/// Reads the event that repeats a message. The trace ignores a repeat only if it equals the last
+/// message. A plan's approval is recorded as two messages, so its repeat is skipped here.
 pub fn read_copy(message: &str, ordinal: Option<u64>, sink: EventSink<'_>) {
     if message.trim() != PLAN_APPROVAL && !starts_with_any(message, PLAN_PREAMBLES) {
         read(message, ordinal, sink);

@@ -2,8 +2,8 @@
 
 use super::todos;
 use crate::clients::transcript::json::Json;
-use crate::clients::transcript::tools::{give_end, give_patch, mcp_use};
-use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
+use crate::clients::transcript::tools::{emit_end, emit_input, emit_patch, mcp_use};
+use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent};
 
 /// What stands before the user's words in the result of a question.
 const ANSWERS: [&str; 3] = [
@@ -11,7 +11,7 @@ const ANSWERS: [&str; 3] = [
     "User selected:",
     "Plan not approved. User feedback:",
 ];
-/// No result of a question is told by more of its start than this.
+/// How many bytes of a result to decode in order to recognise one of [`ANSWERS`].
 const START: usize = 64;
 
 pub fn start(call: Json<'_>, sink: EventSink<'_>) -> Option<()> {
@@ -26,7 +26,7 @@ pub fn start(call: Json<'_>, sink: EventSink<'_>) -> Option<()> {
         "read_bash" | "read_powershell" => begin(ToolUse::Poll(&arguments.get("shellId").id()?)),
         "view" => begin(ToolUse::Read(&string("path")?)),
         "create" | "edit" => begin(ToolUse::Edit(&[&string("path")?])),
-        "apply_patch" => give_patch(id, &arguments.get("input").or(arguments).string()?, sink),
+        "apply_patch" => emit_patch(id, &arguments.get("input").or(arguments).string()?, sink),
         "ask_user" => begin(ToolUse::Ask(
             &string("question").or_else(|| string("message"))?,
         )),
@@ -40,7 +40,7 @@ pub fn start(call: Json<'_>, sink: EventSink<'_>) -> Option<()> {
 pub fn end(call: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     let id = &call.get("toolCallId").string()?;
     if !call.get("success").is_true() {
-        give_end(id, CallEnd::Stopped, sink);
+        emit_end(id, CallEnd::Stopped, sink);
         return Some(());
     }
     let content = call.get("result").get("content");
@@ -49,10 +49,7 @@ pub fn end(call: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     if let Some(label) = ANSWERS.iter().find(|&label| start.starts_with(label)) {
         let text = output();
         let words = text.strip_prefix(label)?.trim();
-        sink(TranscriptEvent::Said(Utterance::new(
-            words,
-            Route::AnswerTo(id),
-        )));
+        emit_input(words, Route::AnswerTo(id), sink);
     }
     if let Some(code) = call.get("shellExecution").get("exitCode").number() {
         sink(TranscriptEvent::Result {

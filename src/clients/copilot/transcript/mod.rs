@@ -5,7 +5,8 @@ mod todos;
 
 use crate::clients::transcript::json::Json;
 use crate::clients::transcript::markup::{runs_our_skill, unwrapped};
-use crate::clients::transcript::{EventSink, Route, TranscriptEvent, Utterance};
+use crate::clients::transcript::tools::emit_input;
+use crate::clients::transcript::{EventSink, Route, TranscriptEvent, UserInput};
 
 pub fn read(record: Json<'_>, sink: EventSink<'_>) -> Option<()> {
     // Subagents write to the same file.
@@ -26,10 +27,7 @@ pub fn read(record: Json<'_>, sink: EventSink<'_>) -> Option<()> {
         "permission.completed" => {
             let words = data.get("result").get("feedback").string()?;
             let call = data.get("toolCallId").string()?;
-            sink(TranscriptEvent::Said(Utterance::new(
-                &words,
-                Route::Refusal(&call),
-            )));
+            emit_input(&words, Route::Refusal(&call), sink);
         }
         "session.usage_record" => usage(data.get("usage"), sink)?,
         // The client also keeps some of the user's messages, but does not record which.
@@ -56,9 +54,9 @@ fn prompt(message: Json<'_>, sink: EventSink<'_>) -> Option<()> {
         _ => Route::Prompt,
     };
     if is_typed && !text.is_empty() && !runs_our_skill(&text) {
-        sink(TranscriptEvent::Said(Utterance {
+        sink(TranscriptEvent::Said(UserInput {
             id: message.get("messageId").string().as_deref(),
-            ..Utterance::new(&text, route)
+            ..UserInput::new(&text, route)
         }));
     }
     Some(())

@@ -2,15 +2,22 @@
 
 use crate::clients::transcript::json::{self, Json};
 use crate::clients::transcript::markup::{starts_with_any, unwrapped};
-use crate::clients::transcript::tools::{exit_code, give_end, give_todos, mcp_use};
-use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent, Utterance};
+use crate::clients::transcript::tools::{emit_end, emit_input, emit_todos, exit_code, mcp_use};
+use crate::clients::transcript::{CallEnd, EventSink, Route, ToolUse, TranscriptEvent};
 
 /// How the lines start that the client adds after a command's output.
 const FOOTER: &[&str] = &[
-    "Exit Code: ",
-    "Signal: ",
+    EXIT_CODE,
+    SIGNAL,
     "Background PIDs: ",
     "Process Group PGID: ",
+];
+const EXIT_CODE: &str = "Exit Code: ";
+const SIGNAL: &str = "Signal: ";
+/// How the result starts of a command that has not ended.
+const IN_BACKGROUND: &[&str] = &[
+    "Command moved to background",
+    "Command is running in background",
 ];
 
 pub fn read(call: Json<'_>, sink: EventSink<'_>) -> Option<()> {
@@ -45,7 +52,7 @@ pub fn read(call: Json<'_>, sink: EventSink<'_>) -> Option<()> {
         )),
         "write_file" | "replace" => begin(ToolUse::Edit(&[&string("file_path")?])),
         "write_todos" if end == CallEnd::Succeeded => {
-            give_todos(arguments.get("todos"), "description", sink);
+            emit_todos(arguments.get("todos"), "description", sink);
             return Some(());
         }
         "ask_user" => {
@@ -90,24 +97,18 @@ fn shell_result(id: &str, mut end: CallEnd<'_>, response: &str, sink: EventSink<
         .filter(|(_, line)| starts_with_any(line, FOOTER))
     {
         printed = before;
-        if let Some((code, _)) = exit_code(line, FOOTER[0]) {
+        if let Some((code, _)) = exit_code(line, EXIT_CODE) {
             end = CallEnd::of_exit_code(code);
             break;
-        } else if exit_code(line, FOOTER[1]).is_some_and(|(signal, _)| signal != 0) {
+        } else if exit_code(line, SIGNAL).is_some_and(|(signal, _)| signal != 0) {
             end = CallEnd::Failed(None);
         }
     }
-    if starts_with_any(
-        response,
-        &[
-            "Command moved to background",
-            "Command is running in background",
-        ],
-    ) {
+    if starts_with_any(response, IN_BACKGROUND) {
         let process = response
             .split(|c: char| !c.is_ascii_digit())
             .find(|digits| !digits.is_empty());
-        return give_end(id, CallEnd::Running(process.unwrap_or(id)), sink);
+        return emit_end(id, CallEnd::Running(process.unwrap_or(id)), sink);
     } else if response.starts_with("Command was cancelled") {
         end = CallEnd::Stopped;
     } else if response.starts_with("Command was automatically cancelled") {
@@ -129,10 +130,7 @@ fn answers(questions: Json<'_>, response: &str, sink: EventSink<'_>) {
         for (index, question) in questions.items().enumerate() {
             let answer = response.get("answers").get(&index.to_string()).string();
             if let Some((question, answer)) = question.get("question").string().zip(answer) {
-                sink(TranscriptEvent::Said(Utterance::new(
-                    &answer,
-                    Route::Answer(&question),
-                )));
+                emit_input(&answer, Route::Answer(&question), sink);
             }
         }
     });
@@ -148,20 +146,14 @@ fn plan_result(id: &str, response: &str, sink: EventSink<'_>) -> Option<()> {
     });
     if let Some(feedback) = before.strip_prefix("Plan rejected. User feedback: ") {
         let words = feedback.strip_suffix("The ").unwrap_or(feedback).trim();
-        sink(TranscriptEvent::Said(Utterance::new(
-            words,
-            Route::Refusal(id),
-        )));
+        emit_input(words, Route::Refusal(id), sink);
     }
     let is_approved = before.starts_with("Plan approved");
-    give_end(
-        id,
-        if is_approved {
-            CallEnd::Succeeded
-        } else {
-            CallEnd::Stopped
-        },
-        sink,
-    );
+    let end = if is_approved {
+        CallEnd::Succeeded
+    } else {
+        CallEnd::Stopped
+    };
+    emit_end(id, end, sink);
     Some(())
 }

@@ -8,7 +8,7 @@ mod calls;
 
 use crate::clients::transcript::json::Json;
 use crate::clients::transcript::markup::{element, runs_our_skill, starts_with_any, unwrapped};
-use crate::clients::transcript::{EventSink, Rewind, Route, TranscriptEvent, Utterance};
+use crate::clients::transcript::{EventSink, Rewind, Route, TranscriptEvent, UserInput};
 
 /// What the client has the model say after a summary.
 const SUMMARY_ANSWER: &str = "Got it. Thanks for the additional context!";
@@ -62,9 +62,9 @@ fn patch(patch: Json<'_>, sink: EventSink<'_>) {
 fn user(id: &str, record: Json<'_>, sink: EventSink<'_>) {
     let content = record.get("content");
     let mut say = |text: &str, route| {
-        sink(TranscriptEvent::Said(Utterance {
+        sink(TranscriptEvent::Said(UserInput {
             id: Some(id),
-            ..Utterance::new(text, route)
+            ..UserInput::new(text, route)
         }))
     };
     // A hint is a part of its own, often beside the results of tools.

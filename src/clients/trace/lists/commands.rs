@@ -13,11 +13,11 @@ use crate::text::count;
 const SHOWN_FAILURES: usize = 3;
 /// For how many requests a failed check stays live, if nothing has been edited since.
 const LIVE_UNTOUCHED: u32 = 8;
-/// The same, once something has.
+/// For how many requests a failed check stays live once a file has been edited.
 const LIVE_AFTER_EDITS: u32 = 1;
-/// For how many steps the failure of any other program does.
+/// For how many steps the failure of a program that is not a check stays live.
 const LIVE_STEPS: u32 = 6;
-/// For how many requests a run on one problem may be wanted again.
+/// For how many requests a narrow run, such as that of a single test, is still listed.
 const NARROW_TURNS: u32 = 1;
 
 impl Trace {
@@ -64,8 +64,8 @@ impl Trace {
         is_fresh && !suspects.any(|run| self.is_outdated(run, failure.at))
     }
 
-    /// Whether a later run has replaced the result that `run` gave `at`. Until something is
-    /// edited, that takes a verdict on all that it ran.
+    /// Whether a later run has replaced the result that `run` gave at the time `at`. If no file has
+    /// been edited since, the later run must cover all of `run` and have a known verdict.
     fn is_outdated(&self, run: &ProgramRun, at: Stamp) -> bool {
         let (earlier, is_edited) = (Scope::of(run), self.is_edited_since(at));
         let mut later = self.commands.known.iter().filter(|known| known.at > at);

@@ -31,8 +31,8 @@ impl Trace {
         lines
     }
 
-    /// A file that is gone is left out. But if all that the agent edited is gone, and not by
-    /// its own hand, then its work is on another branch or in a stash, and it must know.
+    /// Lists the edited files if none of them exists any more and the agent did not remove them.
+    /// Its work is then on another branch or in a stash, and it needs to be told.
     pub(super) fn missing_lines(&self, kept: &Kept, exists: &dyn Fn(&str) -> bool) -> Vec<Line> {
         let files = self.files.0.iter().rev();
         let edited = files.filter(|file| file.edited.is_some() && !file.is_removed);

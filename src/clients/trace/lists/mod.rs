@@ -60,7 +60,7 @@ impl Trace {
         lost.map(|url| LineKind::ISSUE.line(0, url, "")).collect()
     }
 
-    /// A summary tells the story better, and an older reply is out of date once files have changed.
+    /// Returns the agent's last reply, unless the summary retells it or it is out of date.
     fn reply_lines(&self, kept: &Kept) -> Vec<Line> {
         let Some((reply, at)) = &self.reply else {
             return Vec::new();

@@ -5,7 +5,8 @@ use crate::clients::trace::todos::{Todo, TodoStatus};
 use crate::clients::trace::{Kept, Trace};
 use crate::text::count;
 
-/// After this many requests a todo list shows its age, and after three times as many it goes.
+/// After this many requests a todo list is shown with its age, and after three times as many it is
+/// left out.
 const OLD: u32 = 2;
 /// The same in steps, as one request can take hundreds.
 const OLD_STEPS: u32 = 50;

@@ -53,11 +53,11 @@ impl List {
 #[derive(Debug, Clone, Copy)]
 pub struct LineKind {
     list: List,
-    /// From 0 to 100. The lowest go first, and 0 is shown only with no budget.
+    /// From 0 to 100. A budget drops the lowest first, and 0 is shown only if there is no budget.
     worth: u32,
     /// How much more room than another line it may take.
     width: usize,
-    /// What the user's receipt calls it.
+    /// What to call such a line when the user is told what a restore held.
     noun: &'static str,
 }
 

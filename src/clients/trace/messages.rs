@@ -6,22 +6,24 @@ use super::excerpt::Excerpt;
 use super::wording::{Substance, substance};
 use super::{Cleaner, Stamp, question};
 
-const MAX_SAYINGS: usize = 80;
+const MAX_MESSAGES: usize = 80;
 /// How many of the newest are stored at length, as they describe the present task.
 const NEWEST: usize = 3;
-/// The characters that are stored of those, of the first, and of a goal or plan.
+/// How many characters are stored of the newest messages, of the first, and of a goal or plan.
 pub const LONG: usize = 6_000;
+/// How many are stored of any other message.
 const SHORT: usize = 600;
+/// How many are stored of [`UserMessage::about`].
 const ABOUT: usize = 200;
 
 /// The newest is last.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sayings(pub Vec<Saying>);
+pub struct UserMessages(pub Vec<UserMessage>);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Saying {
+pub struct UserMessage {
     pub text: Excerpt,
-    pub kind: SayingKind,
+    pub kind: MessageKind,
     pub substance: Substance,
     /// The question that it answers, or the call that it refuses. For a prompt it is the whole
     /// reply, until sealing has masked that and found the question in it.
@@ -39,7 +41,7 @@ pub struct Saying {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum SayingKind {
+pub enum MessageKind {
     Prompt,
     MidTurn,
     Refusal,
@@ -48,8 +50,9 @@ pub enum SayingKind {
     Plan,
 }
 
-impl SayingKind {
-    /// Only a request can say little. All else that the user says binds the work.
+impl MessageKind {
+    /// Only a prompt or a mid-turn message is judged by its words. A refusal, an answer, a goal or
+    /// a plan always counts as an order.
     pub fn substance(self, text: &str) -> Substance {
         match self {
             Self::Prompt | Self::MidTurn => substance(text),
@@ -58,7 +61,7 @@ impl SayingKind {
     }
 }
 
-impl Saying {
+impl UserMessage {
     pub fn about(&self) -> Option<&str> {
         let about = self.about.as_ref().map(Excerpt::as_str);
         about.filter(|about| !about.is_empty())
@@ -75,75 +78,85 @@ impl Saying {
     }
 
     pub fn is_request(&self) -> bool {
-        matches!(self.kind, SayingKind::Prompt | SayingKind::MidTurn)
+        matches!(self.kind, MessageKind::Prompt | MessageKind::MidTurn)
     }
 
     /// Whether it states the whole task, and so replaces an earlier one of its kind.
     pub fn is_task(&self) -> bool {
-        matches!(self.kind, SayingKind::Goal | SayingKind::Plan)
+        matches!(self.kind, MessageKind::Goal | MessageKind::Plan)
     }
 }
 
-impl Sayings {
-    /// Whether `saying` is the last one again, as when a client records a message in two forms.
-    pub fn ends_with(&self, saying: &Saying) -> bool {
+impl UserMessages {
+    /// Returns the oldest message that has the same text as `message`.
+    pub fn with_text_of(&self, message: &UserMessage) -> Option<&UserMessage> {
+        self.0
+            .iter()
+            .find(|earlier| earlier.content == message.content)
+    }
+
+    /// Whether `message` is the last one again, as when a client records a message in two forms.
+    pub fn ends_with(&self, message: &UserMessage) -> bool {
         self.0.last().is_some_and(|last| {
-            (last.content, last.kind) == (saying.content, saying.kind)
-                && (last.kind != SayingKind::Answer || last.occasion == saying.occasion)
-                && (last.at.step == saying.at.step || (saying.id.is_some() && last.id == saying.id))
+            (last.content, last.kind) == (message.content, message.kind)
+                && (last.kind != MessageKind::Answer || last.occasion == message.occasion)
+                && (last.at.step == message.at.step
+                    || (message.id.is_some() && last.id == message.id))
         })
     }
 
-    /// Adds `saying` in place of an earlier one with the same words and no other occasion.
-    pub fn push(&mut self, saying: Saying) {
+    /// Adds `message`. It replaces an earlier one with the same text, unless that one answered
+    /// something else. A goal or a plan also replaces the one before it.
+    pub fn push(&mut self, message: UserMessage) {
         self.0.retain(|earlier| {
-            let is_repeated = earlier.content == saying.content
-                && (earlier.occasion.is_none() || earlier.occasion == saying.occasion);
-            let is_replaced = saying.is_task() && earlier.kind == saying.kind;
+            let is_repeated = earlier.content == message.content
+                && (earlier.occasion.is_none() || earlier.occasion == message.occasion);
+            let is_replaced = message.is_task() && earlier.kind == message.kind;
             !is_repeated && !is_replaced
         });
-        self.0.push(saying);
-        if self.0.len() > MAX_SAYINGS {
-            let older = self.0[..MAX_SAYINGS * 3 / 4].iter().enumerate().skip(1);
-            let least = older.min_by_key(|(_, saying)| (saying.is_task(), saying.substance));
+        self.0.push(message);
+        if self.0.len() > MAX_MESSAGES {
+            let older = self.0[..MAX_MESSAGES * 3 / 4].iter().enumerate().skip(1);
+            let least = older.min_by_key(|(_, message)| (message.is_task(), message.substance));
             self.0.remove(least.map_or(1, |(at, _)| at));
         }
     }
 
-    /// Removes the first saying that `is_start`, and all after it. Returns when that was said.
-    pub fn take_back(&mut self, is_start: impl Fn(&Saying) -> bool) -> Option<Stamp> {
+    /// Removes the first message that matches `is_start`, and all after it. Returns when that
+    /// message was sent.
+    pub fn take_back(&mut self, is_start: impl Fn(&UserMessage) -> bool) -> Option<Stamp> {
         let start = self.0.iter().position(is_start)?;
         self.0.drain(start..).next().map(|first| first.at)
     }
 
-    /// Returns the first thing that says what the work is.
-    pub fn opening(&self) -> Option<&Saying> {
+    /// Returns the first message that is more than a "yes" or a choice.
+    pub fn opening(&self) -> Option<&UserMessage> {
         self.0
             .iter()
-            .find(|saying| !saying.substance.needs_its_question())
+            .find(|message| !message.substance.needs_its_question())
     }
 
-    /// Adds the sayings of a later session, whose stamps count from `start`.
+    /// Adds the messages of a later session, whose stamps count from `start`.
     pub fn append(&mut self, later: Self, start: Stamp) {
-        for saying in later.0 {
-            self.push(Saying {
-                at: saying.at.after(start),
+        for message in later.0 {
+            self.push(UserMessage {
+                at: message.at.after(start),
                 ordinal: None,
-                ..saying
+                ..message
             });
         }
     }
 
     pub fn seal(&mut self, cleaner: &dyn Cleaner) {
         let newest = self.0.len().saturating_sub(NEWEST);
-        for (at, saying) in self.0.iter_mut().enumerate() {
-            let is_long = at == 0 || at >= newest || saying.is_task();
-            saying
+        for (at, message) in self.0.iter_mut().enumerate() {
+            let is_long = at == 0 || at >= newest || message.is_task();
+            message
                 .text
                 .seal(if is_long { LONG } else { SHORT }, cleaner);
-            let answer = saying.text.as_str();
-            match (&mut saying.about, saying.kind) {
-                (Some(reply), SayingKind::Prompt) => reply.seal_part(ABOUT, cleaner, |reply| {
+            let answer = message.text.as_str();
+            match (&mut message.about, message.kind) {
+                (Some(reply), MessageKind::Prompt) => reply.seal_part(ABOUT, cleaner, |reply| {
                     question::answered_by(answer, reply).unwrap_or_default()
                 }),
                 (Some(about), _) => about.seal(ABOUT, cleaner),
