@@ -30,19 +30,16 @@ pub fn commit(
             for path in &mut paths {
                 project.redactor().mask_all(path);
             }
-            generated(&request.delta, &paths)
+            message_from_notes(&request.delta, &paths)
         }
     };
 
     // Git reads trailers from the last paragraph only, so ours join any that are there.
-    let is_trailer = |line: &str| {
-        line.split_once(": ")
-            .is_some_and(|(key, _)| !key.contains(' '))
+    let gap = if ends_with_trailers(&message) {
+        "\n"
+    } else {
+        "\n\n"
     };
-    let has_trailers = message
-        .rsplit_once("\n\n")
-        .is_some_and(|(_, last)| last.lines().all(is_trailer));
-    let gap = if has_trailers { "\n" } else { "\n\n" };
     let message = format!(
         "{message}{gap}Checkpoint: {}\nCheckpoint-Issue: {name}\n",
         request.id
@@ -52,7 +49,23 @@ pub fn commit(
     ))
 }
 
-fn generated(delta: &Delta, paths: &[String]) -> String {
+/// Whether git takes the whole last paragraph for trailers. If ours joined any other paragraph, such
+/// as `src/a.rs: handle CRLF`, git would not find them.
+fn ends_with_trailers(message: &str) -> bool {
+    let Some((_, last)) = message.rsplit_once("\n\n") else {
+        return false;
+    };
+    let is_key =
+        |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let is_trailer = |line: &str| line.split_once(": ").is_some_and(|(key, _)| is_key(key));
+    let is_continuation = |line: &str| line.starts_with([' ', '\t']);
+    let mut lines = last.lines();
+    lines.next().is_some_and(is_trailer)
+        && lines.all(|line| is_trailer(line) || is_continuation(line))
+}
+
+/// Words a commit message from the notes of the save.
+fn message_from_notes(delta: &Delta, paths: &[String]) -> String {
     let done = delta.items(Section::Done);
     let current = delta
         .items(Section::Progress)
@@ -83,5 +96,24 @@ fn some_of(paths: &[String]) -> String {
             count(rest.len(), "other file")
         ),
         _ => paths.join(", "),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("Fix it\n\nSigned-off-by: A <a@example.com>", true)]
+    #[case("Fix it\n\nWhy.\n\nRefs: one,\n  and another\nAcked-by: A", true)]
+    #[case("fix: only a subject", false)]
+    #[case("Fix it\n\nsrc/a.rs: handle CRLF", false)]
+    #[case("Fix it\n\nparse_line: handle CRLF", false)]
+    #[case("Fix it\n\nNote: this goes\non as prose", false)]
+    #[case("Fix it\n\n    indented code", false)]
+    fn only_what_git_reads_as_trailers_counts(#[case] message: &str, #[case] expected: bool) {
+        assert_eq!(ends_with_trailers(message), expected);
     }
 }
