@@ -26,16 +26,12 @@ pub fn confine(
     }
     let (path, root) = resolve(path).zip(resolve(root)).ok_or(OUTSIDE)?;
     let real = path.strip_prefix(root).map_err(|_| OUTSIDE)?;
-    // Some file systems ignore case, trailing dots and streams, or have a short name for it.
-    let is_git = |name: String| {
-        let name = name.split(':').next().unwrap_or_default();
-        matches!(name.trim_end_matches(['.', ' ']), ".git" | "git~1")
-    };
-    if names(real).any(is_git) {
+    // `git~1` is the short name that Windows may have for `.git`.
+    if names(real).any(|name| matches!(as_on_windows(&name), ".git" | "git~1")) {
         return Err("names a path inside `.git`");
     }
     let is_active = |name: &str| ACTIVE_FOLDERS.contains(&name) || agent_folders.contains(&name);
-    if names(real).any(|name| is_active(&name)) {
+    if names(real).any(|name| is_active(as_on_windows(&name))) {
         return Err("names a path among the settings of CI or of an agent");
     }
     Ok(real.to_owned())
@@ -53,6 +49,13 @@ pub fn check_export(real: &Path) -> Result<(), &'static str> {
     }
 }
 
+/// Returns the file that Windows opens for `name`: it ignores a `:stream`, and dots and spaces at the end.
+fn as_on_windows(name: &str) -> &str {
+    let file = name.split_once(':').map_or(name, |(file, _)| file);
+    file.trim_end_matches(['.', ' '])
+}
+
+/// Returns the parts of `path` in lower case, as some file systems ignore case.
 fn names(path: &Path) -> impl DoubleEndedIterator<Item = String> {
     path.iter()
         .map(|name| name.to_string_lossy().to_lowercase())
