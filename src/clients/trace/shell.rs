@@ -118,7 +118,11 @@ impl<'a> ScriptParser<'a> {
 
     /// Reads the rest of the line for redirections, then the document up to the line `end`.
     fn document(&mut self, end: &str) {
-        let (line, body) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
+        // A further `<<` on the same line finds no line end, so this recurses only once.
+        let Some((line, body)) = self.rest.split_once('\n') else {
+            self.stage.document.get_or_insert("");
+            return;
+        };
         let lines = body
             .split_inclusive('\n')
             .take_while(|line| line.trim() != end);
@@ -216,5 +220,15 @@ mod tests {
     #[case("echo 'never closed | x", "[echo,'never closed | x]")]
     fn a_script_is_split_as_a_shell_would(#[case] script: &str, #[case] expected: &str) {
         assert_eq!(outline(script), expected);
+    }
+
+    #[test]
+    fn any_number_of_here_documents_may_start_on_one_line() {
+        let script = format!("cat {}>a.py\ntext\nE\npytest", "<<E ".repeat(50_000));
+        assert_eq!(outline(&script), "[cat,>a.py]?[pytest]");
+        assert_eq!(
+            parse("cat <<A <<B\ntext\nA")[0].stages[0].document,
+            Some("text\n")
+        );
     }
 }
