@@ -127,12 +127,9 @@ impl ToolSpec {
         let outcome = Arguments::check(self.name, self.parameters, given).and_then(|arguments| {
             options.session = arguments.text("session").or(options.session);
             let project = Project::open(env, options)?;
-            for issue in arguments
-                .text("issue")
-                .into_iter()
-                .chain(arguments.list("created"))
-            {
-                project.check_reach(&issue)?;
+            let (issue, created) = (arguments.text("issue"), arguments.list("created"));
+            for issue in issue.iter().chain(&created) {
+                project.check_sandbox_allows(issue)?;
             }
             (self.run)(&project, &arguments)
         });

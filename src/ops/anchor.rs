@@ -1,9 +1,12 @@
 //! Keeps a session with its store, wherever its agent goes.
 //!
-//! A client may tell its hooks where the session began. It never tells the agent's shell, so a
-//! command looks for the store whose hooks know the session: around its folder, then around the
-//! shell's previous one. Where no folder leads back, as from a worktree that was removed, a
-//! signpost in the user's state folder does.
+//! A client may tell its hooks where the session began, but it never tells the agent's shell. So a
+//! command looks for the store whose hooks know the session, in this order:
+//!
+//! 1. in its own folder and those above;
+//! 2. in the shell's previous folder and those above;
+//! 3. in the folders listed by the session's *signpost*, a file that hooks write to the user's
+//!    state folder. It helps where no folder leads back, as after a worktree was removed.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,8 +15,8 @@ use jiff::Timestamp;
 
 use super::Project;
 use super::hook::HookState;
-use super::identity::named_session;
-use crate::clients::{self, Client, Moment, Payload, StartReason};
+use super::identity::{client_of_shell, named_session};
+use crate::clients::{Client, Moment, Payload, StartReason};
 use crate::error::Result;
 use crate::git::{WORK_TREE_STORE, Workspace};
 use crate::model::{Notices, SessionId};
@@ -77,27 +80,19 @@ impl Anchor {
                 is_starting: true, ..
             } => here().or_else(|error| search().known_or(Err(error))),
             Self::Hook { .. } => search().known_or(here()),
-            Self::Shell if is_agents_shell(env) => search().known_or(here()),
+            Self::Shell if client_of_shell(env).is_some() => search().known_or(here()),
             Self::Shell | Self::Folder => here(),
         }
     }
 }
 
-/// The home folder is no project, so a session that began there goes by the folders that it enters.
+/// Returns where the session began. The home folder does not count, as it is no project.
 fn start_folder(client: &dyn Client, env: &Env) -> Option<PathBuf> {
     let start = Path::new(env.var_os(client.profile().start_variable?)?);
-    (Some(start) != env.home()).then(|| dunce::canonicalize(start).ok())?
-}
-
-fn is_agents_shell(env: &Env) -> bool {
-    clients::ALL.iter().any(|client| {
-        let profile = client.profile();
-        let mut names = profile
-            .session_variables
-            .iter()
-            .chain(&profile.shell_marker);
-        names.any(|name| env.var_os(name).is_some())
-    })
+    if Some(start) == env.home() {
+        return None;
+    }
+    dunce::canonicalize(start).ok()
 }
 
 /// Returns the run's folder or, if that was removed, the nearest one above it.
@@ -245,20 +240,23 @@ impl Project {
         {
             return None;
         }
-        let (path, text) = (
-            signpost(&self.env, session)?,
-            serde_json::to_vec(&[root, main]).ok()?,
-        );
+        let path = signpost(&self.env, session)?;
+        let text = serde_json::to_vec(&[root, main]).ok()?;
         if disk::read(&path).ok()?.as_ref() == Some(&text) {
             return None;
         }
         disk::write(&path, &text, Durability::Cache).ok()?;
-        for file in path.parent()?.read_dir().ok()?.flatten() {
-            let age = file.metadata().ok()?.modified().ok()?.elapsed();
-            if age.is_ok_and(|age| age > KEEP_SIGNPOSTS) {
-                disk::remove(&file.path()).ok()?;
-            }
-        }
-        Some(())
+        remove_old_signposts(path.parent()?)
     }
+}
+
+/// Stops at the first failure. The next signpost to be written tries again.
+fn remove_old_signposts(folder: &Path) -> Option<()> {
+    for file in folder.read_dir().ok()?.flatten() {
+        let age = file.metadata().ok()?.modified().ok()?.elapsed();
+        if age.is_ok_and(|age| age > KEEP_SIGNPOSTS) {
+            disk::remove(&file.path()).ok()?;
+        }
+    }
+    Some(())
 }

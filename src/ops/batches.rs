@@ -16,14 +16,14 @@ const BATCH: usize = 64;
 const READS_A_MINUTE: usize = 800;
 
 /// An issue that is yet to be read.
-pub trait Unread: Sync {
+pub trait IssueToRead: Sync {
     fn place(&self) -> &Place;
 
     /// Estimates how many requests it takes, on a server.
     fn requests(&self) -> usize;
 }
 
-impl Unread for Issue {
+impl IssueToRead for Issue {
     fn place(&self) -> &Place {
         &self.at.place
     }
@@ -35,7 +35,7 @@ impl Unread for Issue {
 
 impl Project {
     /// Returns the result of `read` for each issue. `verb` is for the progress, as in "read 3 of 90 issues".
-    pub(super) fn in_batches<I: Unread, T: Send>(
+    pub(super) fn in_batches<I: IssueToRead, T: Send>(
         &self,
         issues: &[I],
         verb: &str,
@@ -77,8 +77,9 @@ impl Project {
                     .as_ref()
                     .is_err_and(|error| error.kind.is_transient())
             };
-            if results[results.len() - batch.len()..].iter().all(is_outage)
-                && let Some(Err(error)) = results.last()
+            let latest = &results[results.len() - batch.len()..];
+            if latest.iter().all(is_outage)
+                && let Some(Err(error)) = latest.last()
             {
                 let error = error.clone();
                 results.resize_with(issues.len(), || Err(error.clone()));

@@ -1,8 +1,8 @@
 //! Finds the session of a caller that is not told the id which its hooks have.
 //!
 //! An MCP server outlives the session that it was started for, and a subagent's shell may have an
-//! id of its own. So the sessions that the same client's hooks have seen decide. A wrong choice
-//! would write into another session's issue, so between two of them nothing is guessed.
+//! id of its own. So we choose among the sessions that the same client's hooks have seen. A wrong
+//! choice would write into another session's issue, so we never guess between two of them.
 
 use serde_json::Value;
 

@@ -33,9 +33,9 @@ impl Project {
             let place = match confirm {
                 _ if flags.is_given() => flags.place(self)?,
                 Some(confirm) => ask(self, confirm)?,
-                None => unasked(self, yes)?,
+                None => choose_without_asking(self, yes)?,
             };
-            let allow_public = vet(self, &place, flags.allow_public, confirm)?;
+            let allow_public = check_access(self, &place, flags.allow_public, confirm)?;
             Ok(DestinationChoice {
                 place,
                 allow_public,
@@ -116,14 +116,10 @@ fn ask(project: &Project, confirm: Confirm<'_>) -> Result<Place> {
         (config.tracker, config.project, config.api_url) =
             (suggested.tracker, suggested.project, suggested.api_url);
     }
-    let Some(place) = project
-        .services_with(&config)
-        .locator
-        .home()?
-        .map(Place::Remote)
-    else {
+    let Some(remote) = project.services_with(&config).locator.home()? else {
         return Ok(Place::Local);
     };
+    let place = Place::Remote(remote);
     let whose = if is_suggested {
         ", as this project's own files suggest"
     } else {
@@ -140,7 +136,7 @@ fn ask(project: &Project, confirm: Confirm<'_>) -> Result<Place> {
     })
 }
 
-fn unasked(project: &Project, yes: bool) -> Result<Place> {
+fn choose_without_asking(project: &Project, yes: bool) -> Result<Place> {
     let config = project.config()?;
     let cause = if !yes {
         "`init` has no terminal to ask on"
@@ -163,8 +159,8 @@ fn unasked(project: &Project, yes: bool) -> Result<Place> {
 /// Checks that saves can go to `place`, and that the user accepts its readers. Returns the consent
 /// to a public project, if that is given now.
 ///
-/// What may mend without another `init`, such as the network or the token, only warns.
-fn vet(
+/// A problem that can go away without another `init`, as with the network or the token, is only a warning.
+fn check_access(
     project: &Project,
     place: &Place,
     allow_public: bool,
@@ -249,14 +245,8 @@ fn accept_readers(
 pub fn warn_if_overridden(project: &Project, place: &Place) -> Result<()> {
     let (root, store_dir) = (project.workspace.root(), project.store.home_dir());
     let (config, _) = Config::load(&project.env, root, store_dir, &clients::folders())?;
-    if project
-        .services_with(&config)
-        .locator
-        .destination()
-        .ok()
-        .as_ref()
-        != Some(place)
-    {
+    let in_force = project.services_with(&config).locator.destination().ok();
+    if in_force.as_ref() != Some(place) {
         project.notices.push(Notice::OverriddenDestination);
     }
     Ok(())

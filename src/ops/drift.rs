@@ -1,7 +1,8 @@
 //! Says how the work tree differs from a checkpoint, and keeps track of code that has not arrived.
 //!
-//! A save records the saver's own state of git. So that it does not hide what the last writer had
-//! and this one lacks, a recall notes that in the session's record, and the next save passes it on.
+//! A save records the saver's own state of git, which would hide any work that the last writer had
+//! and this one lacks. So a recall notes such work in the session's record, and the next save
+//! carries it into the new checkpoint.
 
 use super::Project;
 
@@ -90,7 +91,8 @@ impl Project {
             })
     }
 
-    /// What was saved in this very work tree and is gone now was discarded, not left behind.
+    /// Whether the checkpoint was saved in this very work tree. If so, work that is gone now was
+    /// discarded, and is not missing.
     pub(super) fn was_saved_here(&self, session: &SessionId, recalled: &Recalled) -> Result<bool> {
         let Some(writer) = SessionId::parse(&recalled.checkpoint.session) else {
             return Ok(true);

@@ -62,7 +62,9 @@ pub fn finish(
         }
         let after = project.with_seen(after, |seen| {
             seen.shares_trace = request.seen.shares_trace;
-            seen.code.missing.take_if(|_| request.delta.clear_code);
+            if request.delta.clear_code {
+                seen.code.missing = None;
+            }
             seen.code.sent = steps.code.as_ref().and_then(|report| report.code.clone());
         })?;
         // Git may have used up the first deadline.
@@ -78,7 +80,8 @@ pub fn finish(
     Ok((saved?, steps))
 }
 
-/// No code is pushed for a save that its issue will not take. The delivery says why.
+/// Whether the issue will refuse this save, in which case no code is pushed. Delivering the save
+/// then reports the refusal.
 fn would_be_refused(project: &Project, request: &Request, issue: &IssueRef) -> Result<bool> {
     let services = project.services()?;
     let Ok(view) = project.waiting(|| Reader::new(&services).read(issue, &CommentRange::Recent))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Project;
-use crate::clients;
+use crate::clients::{self, Client};
 use crate::error::{Error, Kind, Result};
 use crate::model::SessionId;
 use crate::store::LiveSessions;
@@ -32,7 +32,7 @@ impl Project {
         if let Some(id) = &self.options.session {
             return parse_id(id);
         }
-        if self.env.var(VARIABLE).is_none_or(|id| id.trim().is_empty()) {
+        if !self.is_session_named() {
             if let Some(caller) = &self.options.caller {
                 return self.session_of_call(caller);
             }
@@ -57,23 +57,24 @@ impl Project {
         )
     }
 
+    /// Whether the user has named the session, with a flag or with [`VARIABLE`].
+    pub(super) fn is_session_named(&self) -> bool {
+        self.options.session.is_some()
+            || self
+                .env
+                .var(VARIABLE)
+                .is_some_and(|id| !id.trim().is_empty())
+    }
+
     /// Returns the name of the agent client in whose shell this runs. One client may run inside
     /// another, so the one that gave `session` its id comes first.
     pub(super) fn client_name(&self, session: &SessionId) -> Option<&'static str> {
-        let profiles = || clients::ALL.iter().map(|client| client.profile());
+        let mut profiles = clients::ALL.iter().map(|client| client.profile());
         let names_it = |name: &&str| self.env.var(name).map(str::trim) == Some(session.as_str());
-        let is_set = |name: &&str| self.env.var_os(name).is_some();
-        let by_id = profiles().find(|profile| profile.session_variables.iter().any(names_it));
-        let by_any = || {
-            profiles().find(|profile| {
-                profile
-                    .session_variables
-                    .iter()
-                    .chain(&profile.shell_marker)
-                    .any(is_set)
-            })
-        };
-        Some(by_id.or_else(by_any)?.name)
+        match profiles.find(|profile| profile.session_variables.iter().any(names_it)) {
+            Some(profile) => Some(profile.name),
+            None => client_of_shell(&self.env).map(|client| client.profile().name),
+        }
     }
 
     /// Returns the session of a command that is given no id, and finds no live one.
@@ -120,6 +121,18 @@ fn id_in_variables(variable: impl Fn(&str) -> Option<String>) -> Option<String> 
         .flat_map(|client| client.profile().session_variables);
     let mut names = std::iter::once(&VARIABLE).chain(of_clients);
     names.find_map(|name| variable(name).filter(|id| !id.trim().is_empty()))
+}
+
+/// Returns the first client whose variables show that this is its agent's shell.
+pub(super) fn client_of_shell(env: &Env) -> Option<&'static dyn Client> {
+    clients::ALL.iter().copied().find(|client| {
+        let profile = client.profile();
+        let mut names = profile
+            .session_variables
+            .iter()
+            .chain(&profile.shell_marker);
+        names.any(|name| env.var_os(name).is_some())
+    })
 }
 
 /// Returns the session that the variables name.

@@ -1,7 +1,8 @@
 //! Works out what people have done on a session's issue that its agent has not been told.
 //!
-//! A hook, a save or a recall may be the one to tell it, so all three keep one record. Only a
-//! session with hooks has that record: for any other, a save tells what it comes after.
+//! A hook, a save or a recall may be the one to tell it, so all three share one record of what was
+//! told. A session without hooks has no such record. Its saves report the comments that came since
+//! the checkpoint before.
 
 use std::collections::HashSet;
 
@@ -20,7 +21,7 @@ pub struct News {
     pub successor: Option<Holder>,
 }
 
-/// Returns the news in `recalled`. `successor` holds the issue that the session takes for its own.
+/// Returns the news in `recalled`. `successor` is whoever has taken the session's issue over.
 ///
 /// A comment stays news until [`mark_shown`] finds it in a text. The rest counts as told now.
 pub fn take(
@@ -56,7 +57,7 @@ pub fn mark_shown(store: &Store, session: &SessionId, recalled: &Recalled, text:
     }
 }
 
-/// Returns the news that a save has come after.
+/// Returns notices of the comments and edits that came before a save, and that the agent has not seen.
 pub fn at_save(store: &Store, session: &SessionId, saved: &Saved) -> Vec<Notice> {
     let comments = saved.passed_over.iter().cloned();
     let Some(recalled) = saved

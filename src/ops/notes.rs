@@ -10,7 +10,7 @@ use crate::format::{body, plan};
 use crate::model::{Delta, Notice, Section, plain_words, progress};
 use crate::text::MAX_INPUT;
 
-/// Each is compared with every note.
+/// Each drop is compared with every note, so their number needs a bound.
 const MAX_DROPS: usize = 100;
 /// Each line or entry may be a note, which takes about 600 bytes of memory on its way.
 const MAX_ENTRIES: usize = 400_000;
@@ -196,17 +196,17 @@ fn clear(delta: &mut Delta, name: &str) -> Result<()> {
 /// Rewrites the path that starts `item`, if it is meant from here, to start at the root.
 pub(super) fn from_root(project: &Project, item: &str) -> String {
     let path = Path::new(item.split_once(": ").map_or(item, |(path, _)| path));
+    let is_from_here =
+        path.starts_with(".") || path.starts_with("..") || project.env.path(path).is_file();
     // The last part stays as it is, so that a link keeps its own name.
-    let resolved = || {
+    let resolve = || {
         let folder = dunce::canonicalize(project.env.folder().join(path.parent()?)).ok()?;
         project.relative(&folder.join(path.file_name()?))
     };
-    match resolved().filter(|_| {
-        project.env.path(path).is_file() || path.starts_with(".") || path.starts_with("..")
-    }) {
-        Some(resolved) => resolved + &item[path.as_os_str().len()..],
-        None => item.to_owned(),
+    if is_from_here && let Some(resolved) = resolve() {
+        return resolved + &item[path.as_os_str().len()..];
     }
+    item.to_owned()
 }
 
 /// Returns the notes, and how many secrets were masked already.

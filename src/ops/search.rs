@@ -94,11 +94,11 @@ fn search_place(
     place: &Place,
     terms: &SearchTerms,
 ) -> Result<Vec<IssueHits>> {
-    let own = project
-        .session()
-        .ok()
-        .map(|session| SessionView::load(&project.store, &session)?.target());
-    let own = own.transpose()?.flatten().map(|target| target.address());
+    let own = match project.session() {
+        Ok(session) => SessionView::load(&project.store, &session)?.target()?,
+        Err(_) => None,
+    };
+    let own = own.map(|target| target.address());
     let mut skipped = 0;
     let mut may_show = |at: &IssueRef, is_confidential: bool| {
         let is_hidden = is_confidential && own.as_ref() != Some(at);
@@ -219,7 +219,8 @@ fn outside_checkpoints(
     hits
 }
 
-/// Other issues list a commit too, once they have pulled it. Its reasons are in the first that did.
+/// Joins the hits of all issues. Every issue that pulls a commit lists it, so a commit's notes are
+/// taken only from the issue that listed it first.
 fn merged(found: Vec<IssueHits>) -> Vec<SearchHit> {
     let mut first_seen: HashMap<usize, (Timestamp, usize)> = HashMap::new();
     for (index, issue) in found.iter().enumerate() {
@@ -232,21 +233,13 @@ fn merged(found: Vec<IssueHits>) -> Vec<SearchHit> {
         }
     }
     let mut hits = Vec::new();
-    for (
-        index,
-        IssueHits {
-            id,
-            in_checkpoints,
-            others,
-        },
-    ) in found.into_iter().enumerate()
-    {
+    for (index, issue) in found.into_iter().enumerate() {
         let is_from_here =
             |commit: &usize| first_seen.get(commit).is_some_and(|first| first.1 == index);
-        let notes = in_checkpoints.notes.into_iter().rev();
+        let notes = issue.in_checkpoints.notes.into_iter().rev();
         let notes = notes.filter(|note| note.is_match || note.commits.iter().any(is_from_here));
         hits.extend(notes.map(|note| SearchHit {
-            issue: id.clone(),
+            issue: issue.id.clone(),
             checkpoint: Some(note.checkpoint),
             section: note.section,
             text: note.text,
@@ -254,7 +247,7 @@ fn merged(found: Vec<IssueHits>) -> Vec<SearchHit> {
             dropped: note.state == NoteState::Dropped,
             replaced: note.state == NoteState::Replaced,
         }));
-        hits.extend(others);
+        hits.extend(issue.others);
     }
     hits
 }

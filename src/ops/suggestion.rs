@@ -13,10 +13,10 @@ impl Project {
     /// Warns if the project's hooks came with a clone in which nobody has run `init`.
     pub(super) fn warn_if_not_set_up(&self) {
         // A suggestion has a notice of its own.
-        let is_open = self.config().is_ok_and(|config| {
+        let is_undecided = self.config().is_ok_and(|config| {
             !config.is_tracker_chosen && config.suggested == Suggestion::default()
         });
-        if is_open
+        if is_undecided
             && !self.store.is_set_up()
             && self.workspace.origin_url().is_some()
             && self.has_committed_hooks()

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use self::push::{ask_consent, is_on_origin, push};
+use self::push::{is_on_origin, push, require_consent};
 use super::Project;
 use crate::engine::{Reader, Recaller, Services};
 use crate::error::{Error, Kind, Result};
@@ -105,8 +105,8 @@ pub fn send(
     route: &CodeRoute,
     mode: TransferMode<'_>,
 ) -> Result<CodeReport> {
-    let (workspace, parcel, deadline) =
-        (&project.workspace, &packed.parcel, project.long_deadline());
+    let (workspace, parcel) = (&project.workspace, &packed.parcel);
+    let deadline = project.long_deadline();
     let services = project.services()?;
     let is_remote = services.trackers.traits(place).is_remote;
     if is_remote && workspace.push_urls().is_empty() {
@@ -166,15 +166,15 @@ pub fn send(
         is_outdated: false,
     };
     if is_remote {
-        ask_consent(project, &services, at)?;
+        require_consent(project, &services, at)?;
         let reference = match &route.branch {
             Some(branch) => Workspace::branch_ref(branch)?,
             None => Parcel::reference(&parcel.hash, &at.id),
         };
-        let entry = handovers.records.iter().map(|entry| &entry.code);
+        let recorded = handovers.records.iter().map(|entry| &entry.code);
         let earlier = posted
             .iter()
-            .chain(entry)
+            .chain(recorded)
             .rfind(|code| code.reference.as_ref() == Some(&reference));
         push(project, &parcel.hash, &reference, earlier, &stale, mode)?;
         code.reference = Some(reference);
@@ -184,28 +184,31 @@ pub fn send(
         .map(|code| Parcel::reference(&code.hash, &at.id))
         .collect();
     workspace.keep_parcel(&parcel.hash, &at.id, &stale_refs, deadline)?;
+    let record = CodeRecord {
+        is_handed_off: matches!(mode, TransferMode::Interactive(_)),
+        ..code_record(
+            at,
+            &code,
+            parcel,
+            parcel.branch.clone(),
+            parcel.after.clone(),
+        )
+    };
     Handovers::update(
         &project.store,
         workspace.root(),
         project.deadline(),
-        |record| {
-            record.records.retain(|entry| !stale.contains(&&entry.code));
-            record.add(CodeRecord {
-                is_handed_off: matches!(mode, TransferMode::Interactive(_)),
-                ..code_record(
-                    at,
-                    &code,
-                    parcel,
-                    parcel.branch.clone(),
-                    parcel.after.clone(),
-                )
-            });
+        |all| {
+            all.records.retain(|entry| !stale.contains(&&entry.code));
+            all.add(record);
         },
     )?;
 
-    if let Some(posted) = posted.filter(|posted| {
-        !posted.is_outdated && handovers.find(&posted.hash).is_none() && posted.hash != code.hash
-    }) {
+    if let Some(posted) = posted
+        && !posted.is_outdated
+        && posted.hash != code.hash
+        && handovers.find(&posted.hash).is_none()
+    {
         project.notices.push(Notice::OtherCode(format!(
             "this replaces the code of an earlier handover, commit {}, which was never brought here; it is kept until the issue is completed",
             posted.short_hash()
@@ -222,8 +225,10 @@ pub fn send(
             .notices
             .push(Notice::NotSent(report.left_out.clone()));
     }
-    (report.commit, report.reference) = (Some(code.hash.clone()), code.reference.clone());
+
     Ok(CodeReport {
+        commit: Some(code.hash.clone()),
+        reference: code.reference.clone(),
         code: Some(code),
         ..report
     })
@@ -261,8 +266,8 @@ fn posted_code(services: &Services<'_>, at: &IssueRef) -> Option<SentCode> {
 pub fn delete(project: &Project, at: &IssueRef, code: Option<&SentCode>) {
     let workspace = &project.workspace;
     let delete = || {
-        let entry = Handovers::load(&project.store, workspace.root())?.records;
-        let own = entry
+        let records = Handovers::load(&project.store, workspace.root())?.records;
+        let own = records
             .iter()
             .filter(|entry| entry.issue == *at)
             .map(|entry| &entry.code);
@@ -279,9 +284,7 @@ pub fn delete(project: &Project, at: &IssueRef, code: Option<&SentCode>) {
             &project.store,
             workspace.root(),
             project.deadline(),
-            |record| {
-                record.records.retain(|entry| entry.issue != *at);
-            },
+            |all| all.records.retain(|entry| entry.issue != *at),
         )
     };
     if let Err(error) = delete() {

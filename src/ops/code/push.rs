@@ -1,4 +1,4 @@
-//! What a handover asks of `origin`: who can read it, what it has, and to take a parcel.
+//! Talks to `origin` for a handover: checks who can read it, asks what it has, and pushes to it.
 
 use crate::engine::Services;
 use crate::error::{Error, Kind, Result};
@@ -8,19 +8,22 @@ use crate::ops::Project;
 use crate::tracker::Visibility;
 
 /// Refuses to push where anyone may be able to read, unless the user has allowed that.
-pub fn ask_consent(project: &Project, services: &Services<'_>, at: &IssueRef) -> Result<()> {
-    let (Place::Remote(remote), false) = (&at.place, services.config.allow_public) else {
+pub fn require_consent(project: &Project, services: &Services<'_>, at: &IssueRef) -> Result<()> {
+    if services.config.allow_public {
+        return Ok(());
+    }
+    let Place::Remote(remote) = &at.place else {
         return Ok(());
     };
     for url in project.workspace.push_urls() {
-        let repository = services
+        let visibility = services
             .locator
             .project_beside(remote, &url)
-            .map(Place::Remote);
-        let info = repository
-            .as_ref()
-            .map(|place| services.trackers.open(place).project());
-        let problem = match info.map(|info| info.map(|info| info.code_visibility)) {
+            .map(|repository| {
+                let tracker = services.trackers.open(&Place::Remote(repository));
+                tracker.project().map(|info| info.code_visibility)
+            });
+        let problem = match visibility {
             Some(Ok(Visibility::Private)) => continue,
             Some(Ok(Visibility::Internal)) if !services.store.is_confidential(at) => continue,
             Some(Ok(Visibility::Internal)) => {
@@ -43,20 +46,23 @@ pub fn ask_consent(project: &Project, services: &Services<'_>, at: &IssueRef) ->
     Ok(())
 }
 
-/// Asks the server, as a branch that this clone remembers may have been deleted there.
+/// Whether `origin` has the commit below `parcel`. It asks the server, as a branch that this clone
+/// remembers may have been deleted there.
 pub fn is_on_origin(project: &Project, parcel: &Parcel, mode: TransferMode<'_>) -> bool {
-    let ask = |base: &String| {
-        project
-            .workspace
-            .is_on_origin(base, mode, project.long_deadline())
+    let Some(base) = &parcel.base else {
+        return true;
     };
-    parcel
-        .base
-        .as_ref()
-        .is_none_or(|base| !project.options.offline && ask(base).unwrap_or(false))
+    if project.options.offline {
+        return false;
+    }
+    let answer = project
+        .workspace
+        .is_on_origin(base, mode, project.long_deadline());
+    answer.unwrap_or(false)
 }
 
-/// `earlier` is the parcel that was last sent to the same ref, which only a branch can have.
+/// Pushes the parcel `hash` to `reference`, and deletes the refs of the `stale` ones. If `reference`
+/// is a branch, the push may overwrite `earlier`, the parcel that was last sent there.
 pub fn push(
     project: &Project,
     hash: &str,
@@ -82,10 +88,13 @@ pub fn push(
             .workspace
             .push(hash, reference, replaces, &stale, mode)
     };
-    let pushed = match (push(None), earlier.filter(|_| !is_ours)) {
-        (Err(_), Some(earlier)) => push(Some(&earlier.hash)),
-        (pushed, _) => pushed,
-    };
+    let mut pushed = push(None);
+    if pushed.is_err()
+        && !is_ours
+        && let Some(earlier) = earlier
+    {
+        pushed = push(Some(&earlier.hash));
+    }
     pushed.map_err(|error| {
         let other_way = if is_ours {
             "if the server or a sandbox takes only branches, use `ckpt-issue handoff --branch NAME`"

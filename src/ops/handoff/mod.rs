@@ -34,7 +34,7 @@ impl Project {
         self.outcome(|| {
             let (session, input) = self
                 .prepare_handoff(input)
-                .inspect_err(|error| self.hand_back(input, error))?;
+                .inspect_err(|error| self.report_unsaved_notes(input, error))?;
             let saved = self.save_as(&session, &input)?;
             // The issue may have been held when the code was to be sent, and free a moment later.
             let is_unsent = input.code.is_some() && saved.code.is_none();
@@ -59,7 +59,9 @@ impl Project {
                     ..error
                 });
             }
-            if let Some(recalled) = saved.recalled.as_ref().filter(|_| input.code.is_none()) {
+            if input.code.is_none()
+                && let Some(recalled) = &saved.recalled
+            {
                 self.warn_of_work_only_here(&recalled.checkpoint.snapshot(), false);
             }
             let released = self
@@ -106,9 +108,9 @@ impl Project {
     fn prepare_handoff(&self, input: &SaveInput) -> Result<(SessionId, SaveInput)> {
         let (mut session, mut input) = (self.session()?, input.clone());
         // A folder outside git has no code that could travel.
-        input
-            .code
-            .take_if(|_| self.workspace.common_dir().is_none());
+        if self.workspace.common_dir().is_none() {
+            input.code = None;
+        }
         if let Some(route) = &input.code {
             route.check(&self.workspace)?;
         }
@@ -131,8 +133,9 @@ impl Project {
         Ok((session, input))
     }
 
-    /// Gives the notes back if they never got to a save, unless the command is only to be typed again.
-    fn hand_back(&self, input: &SaveInput, error: &Error) {
+    /// Shows the notes of a handoff that failed before its save, so that they are not lost. After a
+    /// usage error there is no need: the user corrects the command and runs it again.
+    fn report_unsaved_notes(&self, input: &SaveInput, error: &Error) {
         if error.kind != Kind::Usage
             && let (Ok(session), Ok((delta, _))) = (self.session(), input.notes.delta(self))
             && !delta.is_empty()

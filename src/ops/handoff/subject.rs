@@ -111,7 +111,8 @@ fn candidates(
         let Some(issue) = queued.clone().or(known) else {
             continue;
         };
-        // The session's own notes may be about another branch. Someone else's, which it has taken on, may too.
+        // Skip a session whose own checkpoint is about another branch. A checkpoint by someone else
+        // proves nothing, as the session may have taken that work on under another branch name.
         let copy = Recaller::new(services).recall_offline(&store.follow_key(&issue)?)?;
         let is_elsewhere = copy.is_some_and(|copy| {
             copy.checkpoint.session == session.as_str()

@@ -8,7 +8,7 @@ use crate::format::{body, escape};
 use crate::lint::{Facts, SubjectReport, repair};
 use crate::model::labels::{IN_PROGRESS, TRACKING};
 use crate::model::{Holder, Issue, IssueChange, IssueId, IssueRef, Place, Query};
-use crate::ops::batches::Unread;
+use crate::ops::batches::IssueToRead;
 
 /// An issue to check.
 #[derive(Debug, Clone)]
@@ -29,7 +29,7 @@ pub struct LintedIssue {
     pub repair: IssueChange,
 }
 
-impl Unread for Subject {
+impl IssueToRead for Subject {
     fn place(&self) -> &Place {
         &self.at().place
     }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use self::source::CodeSource;
 use super::code::code_record;
 use super::recall::RecallReport;
-use super::{Anchor, Options, Outcome, Project, SESSION_VARIABLE};
+use super::{Anchor, Options, Outcome, Project};
 use crate::clients::Client;
 use crate::engine::{CommentRange, Delivery, IssueView, Outbox, Reader, Recaller, Services};
 use crate::error::{Error, Kind, Result};
@@ -66,11 +66,9 @@ pub struct ArrivedCode {
 impl Project {
     pub fn resume(&self, input: &ResumeInput) -> Outcome<ResumeReport> {
         self.outcome(|| {
-            input
-                .branch
-                .as_deref()
-                .map(Workspace::branch_ref)
-                .transpose()?;
+            if let Some(branch) = &input.branch {
+                Workspace::branch_ref(branch)?;
+            }
             if self.store.is_sandboxed() && (input.brings_code || input.worktree.is_some()) {
                 return Err(Error::read_only_git());
             }
@@ -127,7 +125,7 @@ impl Project {
     fn add_worktree(&self, input: &ResumeInput, folder: &Path) -> Result<bool> {
         let services = self.services()?;
         let (view, recalled) = self.read_issue(&services, input)?;
-        let claim = self.admitted_claim(&services, input, &view)?;
+        let claim = self.checked_claim(&services, input, &view)?;
         let source = self.code_source(&services, input, &recalled)?;
         let commit = source.and_then(|source| source.parcel.base);
         self.workspace
@@ -138,16 +136,14 @@ impl Project {
     fn resume_here(&self, input: &ResumeInput) -> Result<ResumeReport> {
         let services = self.services()?;
         let (view, recalled) = self.read_issue(&services, input)?;
-        let (at, claim) = (
-            &view.issue.at,
-            self.admitted_claim(&services, input, &view)?,
-        );
+        let at = &view.issue.at;
+        let claim = self.checked_claim(&services, input, &view)?;
         let session = claim.seen.session.clone();
         let source = self.code_source(&services, input, &recalled)?;
         let plan = self.plan_resume(input, &session, &recalled, source.as_ref())?;
         self.warn_of_other_issue(&services, &session, at)?;
 
-        let claimed = self.send_claim(claim).map_err(with_own_hint)?;
+        let claimed = self.send_claim(claim).map_err(with_resume_hint)?;
         if let Some(plan) = &plan {
             plan.run()?;
         }
@@ -204,22 +200,23 @@ impl Project {
     }
 
     /// Returns the request that claims the issue, if the issue would take it.
-    fn admitted_claim(
+    fn checked_claim(
         &self,
         services: &Services<'_>,
         input: &ResumeInput,
         view: &IssueView,
     ) -> Result<Request> {
         self.end_killed_sessions(None);
-        let is_named = self.options.session.is_some() || self.env.var(SESSION_VARIABLE).is_some();
+        let is_named = self.is_session_named();
         let (mut session, mut takeover) = (self.session()?, input.takeover);
-        // From a person's terminal, the only live agent is taken for the caller. It keeps an issue of its own.
+        // A command from a person's terminal acts as the only live agent. If that agent is busy with
+        // another issue, leave it there, and claim this one as the folder's session.
         let record = self.store.session(&session)?;
         let is_busy = !record.is_free() && record.state.held() != Some(&view.issue.at);
         if is_busy && !is_named && self.client_name(&session).is_none() {
             session = self.folder_session().unwrap_or(session);
         }
-        // The client is given the id that holds the claim. It has one of its own for each issue, so
+        // A client that we start inherits the id that holds the claim. Make an id for each issue, so
         // that the trace of one task does not turn up in the next.
         if let Some(client) = input.client.filter(|_| !is_named) {
             takeover |= view.is_held_by(&session);
@@ -235,7 +232,7 @@ impl Project {
         }
         Outbox::new(services)
             .check(claim.clone(), view)
-            .map_err(with_own_hint)?;
+            .map_err(with_resume_hint)?;
         Ok(claim)
     }
 
@@ -317,22 +314,19 @@ impl Project {
             &self.store,
             self.workspace.root(),
             self.deadline(),
-            |record| {
+            |handovers| {
                 if let Some((code, parcel)) = sent {
-                    let received = [&parcel.hash]
-                        .into_iter()
-                        .chain(&parcel.after)
-                        .cloned()
-                        .collect();
-                    record.add(code_record(at, code, parcel, branch, received));
+                    let mut received = vec![parcel.hash.clone()];
+                    received.extend_from_slice(&parcel.after);
+                    handovers.add(code_record(at, code, parcel, branch, received));
                 }
-                record.resumed = is_by_person.then_some(resumed);
+                handovers.resumed = is_by_person.then_some(resumed);
             },
         )
     }
 }
 
-fn with_own_hint(error: Error) -> Error {
+fn with_resume_hint(error: Error) -> Error {
     let hint = match error.kind {
         Kind::Held => "ask them to run `ckpt-issue handoff`, or add `--takeover`",
         Kind::Closed => "reopen it, or only read it with `ckpt-issue recall`",

@@ -31,10 +31,10 @@ impl Project {
             .after
             .iter()
             .find(|hash| of_issue().any(|entry| entry.code.hash == **hash));
-        let earlier = earlier
-            .map(|hash| self.workspace.parcel(hash, self.long_deadline()))
-            .transpose()?
-            .flatten();
+        let earlier = match earlier {
+            Some(hash) => self.workspace.parcel(hash, self.long_deadline())?,
+            None => None,
+        };
         let mut arrival = Arrival {
             parcel,
             branch: input.branch.as_deref(),
@@ -83,32 +83,27 @@ impl Project {
                 .map(Some);
         }
         let is_on_base = self.workspace.head() == arrival.parcel.base;
-        let plan = is_on_base
-            .then(|| {
-                self.workspace
-                    .plan_unpacking(&arrival, self.long_deadline())
-                    .ok()
-            })
-            .flatten();
-        if plan.is_none() {
-            self.notices.push(Notice::OtherCode(
-                "this work tree has had that code and has changed since, so it stays as it is; `--worktree DIR` gives a fresh copy".to_owned(),
-            ));
+        if is_on_base
+            && let Ok(plan) = self
+                .workspace
+                .plan_unpacking(&arrival, self.long_deadline())
+        {
+            return Ok(Some(plan));
         }
-        Ok(plan)
+        self.notices.push(Notice::OtherCode(
+            "this work tree has had that code and has changed since, so it stays as it is; `--worktree DIR` gives a fresh copy".to_owned(),
+        ));
+        Ok(None)
     }
 
     /// With no code to bring, the work starts here, on a branch if one is asked for or a new worktree needs one.
     fn plan_own_branch(&self, input: &ResumeInput) -> Result<Option<Unpacking<'_>>> {
         let workspace = &self.workspace;
         let is_new_worktree = input.worktree.is_some() && workspace.branch().is_none();
-        let folder = workspace.root().file_name().filter(|_| is_new_worktree);
-        let Some(branch) = input
-            .branch
-            .clone()
-            .or(folder.map(|name| name.to_string_lossy().replace(' ', "-")))
-        else {
-            return Ok(None);
+        let branch = match (&input.branch, workspace.root().file_name()) {
+            (Some(branch), _) => branch.clone(),
+            (None, Some(folder)) if is_new_worktree => folder.to_string_lossy().replace(' ', "-"),
+            (None, _) => return Ok(None),
         };
         // A branch that exists is taken as it stands.
         let Some(commit) = workspace.branch_tip(&branch).or_else(|| workspace.head()) else {

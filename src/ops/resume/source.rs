@@ -14,8 +14,11 @@ pub struct CodeSource {
     pub sent: Option<SentCode>,
 }
 
-/// Returns the best that can be had of, in order: the code that was handed over, unless it is outdated;
-/// the checkpoint's commit; the outdated code.
+/// Returns the first of these that is available:
+///
+/// 1. the code that was handed over, unless it is outdated;
+/// 2. the checkpoint's commit;
+/// 3. the outdated code.
 pub fn find(
     project: &Project,
     checkpoint: &Checkpoint,
@@ -40,10 +43,10 @@ pub fn find(
         return Ok(Some(source));
     }
 
-    let (mut commit, mut failure) = (own_commit(project, &then)?, None);
+    let (mut commit, mut failure) = (checkpoint_commit(project, &then)?, None);
     if commit.is_none() && is_remote && then.head().is_some() {
         failure = fetch_commit(project, &then)?;
-        commit = own_commit(project, &then)?;
+        commit = checkpoint_commit(project, &then)?;
     }
     let Some(code) = sent.filter(|code| code.is_outdated) else {
         project.notices.extend(failure.filter(|_| commit.is_none()));
@@ -52,7 +55,7 @@ pub fn find(
     if commit.is_none() {
         let outdated = sent_code(project, code)?;
         // The checkpoint's commit may be the one below that code.
-        commit = own_commit(project, &then)?;
+        commit = checkpoint_commit(project, &then)?;
         if commit.is_none() && outdated.is_some() {
             tell(format!(
                 "the newest commits were never pushed, so this is the code that was sent {}",
@@ -82,7 +85,7 @@ pub fn find(
 }
 
 /// Returns the checkpoint's own commit, if this clone has it.
-fn own_commit(project: &Project, then: &Snapshot) -> Result<Option<CodeSource>> {
+fn checkpoint_commit(project: &Project, then: &Snapshot) -> Result<Option<CodeSource>> {
     let Some(head) = then.head() else {
         return Ok(None);
     };
@@ -108,7 +111,7 @@ fn fetch_commit(project: &Project, then: &Snapshot) -> Result<Option<Notice>> {
             error,
         ))
     });
-    if own_commit(project, then)?.is_none() {
+    if checkpoint_commit(project, then)?.is_none() {
         // If this fails too, the first failure says why.
         let _ = project.transferring(|mode| workspace.fetch_all(mode));
     }

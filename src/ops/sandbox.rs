@@ -7,7 +7,7 @@ use crate::model::{IssueRef, Place};
 impl Project {
     /// Refuses the URL of another project's issue from an agent in a sandbox, which would otherwise
     /// gain a way to any host.
-    pub fn check_reach(&self, issue: &str) -> Result<()> {
+    pub fn check_sandbox_allows(&self, issue: &str) -> Result<()> {
         let caller = self.options.caller.as_ref();
         let is_confined = caller
             .and_then(|caller| caller.client)
