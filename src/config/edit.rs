@@ -5,7 +5,7 @@ use std::path::Path;
 use toml_edit::{DocumentMut, Item, Value};
 use url::Url;
 
-use super::{FILE, file, keys, layers};
+use super::{FILE, file, layers, value};
 use crate::error::{Error, Kind, Result};
 use crate::model::{Place, Remote};
 
@@ -46,12 +46,14 @@ pub fn rewrite(store_dir: &Path, choice: &DestinationChoice) -> Result<Option<St
             }
         }
         Place::Remote(remote) => {
-            let is_same = names(&document, remote);
+            let is_same = is_about(&document, remote);
             set_remote(&mut document, remote);
             match choice.allow_public {
                 Some(allowed) => set(&mut document, "allow_public", allowed),
                 None if is_same => {}
-                None => drop(document.remove("allow_public")),
+                None => {
+                    document.remove("allow_public");
+                }
             }
         }
     }
@@ -75,7 +77,7 @@ fn set_remote(document: &mut DocumentMut, remote: &Remote) {
     set(
         document,
         "tracker",
-        keys::tracker_name(Some(remote.service)),
+        value::tracker_name(Some(remote.service)),
     );
     set(document, "project", remote.project.as_str());
     set(
@@ -86,7 +88,7 @@ fn set_remote(document: &mut DocumentMut, remote: &Remote) {
 }
 
 /// Whether the file is about `remote` already, as far as it says.
-fn names(document: &DocumentMut, remote: &Remote) -> bool {
+fn is_about(document: &DocumentMut, remote: &Remote) -> bool {
     let text = |key| document.get(key).and_then(Item::as_str);
     let is_same_api = |url: Url| url.origin() == remote.api.origin();
     text("project").is_none_or(|project| project.eq_ignore_ascii_case(&remote.project))

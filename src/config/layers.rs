@@ -8,7 +8,8 @@ use toml_edit::{Document, TableLike, Value};
 
 use super::committed::Resolve;
 use super::file::File;
-use super::keys::{KEYS, Key, SettingValue, WhenCommitted};
+use super::keys::{KEYS, Key, WhenCommitted};
+use super::value::{SettingValue, tracker_name};
 use super::{Config, Suggestion, committed, keys};
 use crate::error::{Error, Kind, Result};
 use crate::model::Notice;
@@ -79,7 +80,7 @@ impl Merger {
             } else if key.committed == WhenCommitted::Suggests {
                 self.offered_by.get_or_insert_with(|| entry.origin.clone());
                 &mut self.offered
-            } else if let Err(reason) = admit(key, &input, sources) {
+            } else if let Err(reason) = check_untrusted(key, &input, sources) {
                 self.notices.push(Notice::IgnoredSetting {
                     problem: format!("{}: `{}` is ignored, as a file that comes with a project {reason}", entry.origin, entry.name),
                     fix: "to choose it, set it in your own config.toml, which `ckpt-issue doctor` names".to_owned(),
@@ -120,20 +121,19 @@ impl Merger {
     fn finish(mut self) -> (Config, Vec<Notice>) {
         let (config, offered) = (&mut self.config, self.offered);
         let other_host = offered.api_url.is_some() && offered.api_url != config.api_url;
-        let open = offered.tracker.is_some() || offered.project.is_some() || other_host;
         // Once the user has chosen a tracker, mention the committed suggestion only if it names
         // another host.
         let worth_saying = if config.is_tracker_chosen {
             other_host && config.tracker.is_some()
         } else {
-            open
+            offered.tracker.is_some() || offered.project.is_some() || other_host
         };
         config.suggested = Suggestion {
             tracker: offered.tracker,
             project: offered.project,
             api_url: offered.api_url,
         };
-        if let Some(origin) = self.offered_by.filter(|_| worth_saying) {
+        if worth_saying && let Some(origin) = self.offered_by {
             self.notices.push(Notice::IgnoredSetting {
                 problem: format!(
                     "{origin}: the destination is ignored, as a file that comes with a project \
@@ -153,7 +153,7 @@ impl Merger {
 fn flags(suggested: &Suggestion) -> String {
     let tracker = suggested
         .tracker
-        .map(|service| keys::tracker_name(Some(service)).to_owned());
+        .map(|service| tracker_name(Some(service)).to_owned());
     let api_url = suggested.api_url.as_ref().map(ToString::to_string);
     [
         ("tracker", &tracker),
@@ -170,7 +170,11 @@ fn flags(suggested: &Suggestion) -> String {
 
 /// Says why an untrusted file may not set this. A value of the wrong type is left for `set` to
 /// refuse.
-fn admit(key: &Key, input: &SettingValue, sources: &Sources) -> std::result::Result<(), String> {
+fn check_untrusted(
+    key: &Key,
+    input: &SettingValue,
+    sources: &Sources,
+) -> std::result::Result<(), String> {
     match key.committed {
         WhenCommitted::Sets => Ok(()),
         WhenCommitted::Disables if input.switch() != Ok(true) => Ok(()),

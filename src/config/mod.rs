@@ -8,6 +8,7 @@ mod layers;
 pub mod salvage;
 #[cfg(test)]
 mod tests;
+mod value;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ use crate::system::env::Env;
 use layers::Sources;
 
 pub use edit::{DestinationChoice, rewrite, with_suggestion};
-pub use keys::{api_url as parse_api_url, is_export, project as parse_project, tracker_name};
+pub use value::{api_url as parse_api_url, is_export, project as parse_project, tracker_name};
 
 /// Returns the name of each variable that sets a key.
 pub fn variables() -> impl Iterator<Item = &'static str> {

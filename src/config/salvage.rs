@@ -8,7 +8,7 @@ use std::path::Path;
 use toml_edit::{Document, Value};
 
 use super::file::File;
-use super::{COMMITTED_FILE, FILE, keys, layers, user_file};
+use super::{COMMITTED_FILE, FILE, layers, user_file, value};
 use crate::system::env::Env;
 use crate::text::unify_line_ends;
 
@@ -62,7 +62,7 @@ fn patterns_in(mut text: String) -> Vec<String> {
     });
     items
         .filter_map(Value::as_str)
-        .filter(|pattern| keys::is_pattern(pattern))
+        .filter(|pattern| value::is_pattern(pattern))
         .map(str::to_owned)
         .collect()
 }

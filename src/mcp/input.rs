@@ -1,4 +1,4 @@
-//! The client's messages, with what JavaScript can write and Rust cannot read mended.
+//! Reads the client's messages, and mends the JSON escapes that are no Unicode.
 //!
 //! An emoji that was cut in half arrives as an escape such as `\ud83d`. The protocol's reader would
 //! drop that whole message without a reply, and its notes with it.
@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 const ESCAPES: &str =
     r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})";
 
-/// Call it inside the runtime.
+/// Returns stdin, with each half character replaced by U+FFFD. Call it inside the runtime.
 pub fn stdin() -> impl AsyncRead + Send + Unpin {
     let (reader, mut writer) = tokio::io::duplex(64 << 10);
     tokio::spawn(async move {

@@ -33,15 +33,12 @@ impl Tracker for CachedTracker {
             return Ok(me);
         }
         let me = self.inner.me()?;
-        cache.put(
-            "me",
-            &me,
-            if me.is_some() {
-                ACCOUNT_TTL
-            } else {
-                NEGATIVE_TTL
-            },
-        );
+        let ttl = if me.is_some() {
+            ACCOUNT_TTL
+        } else {
+            NEGATIVE_TTL
+        };
+        cache.put("me", &me, ttl);
         Ok(me)
     }
 

@@ -26,7 +26,7 @@ pub struct ProjectState {
 
 impl ProjectState {
     /// Returns the error for a project that takes no new issue or comment from anyone.
-    fn closure(&self) -> Option<Error> {
+    fn closed_error(&self) -> Option<Error> {
         let (why, fix) = if !self.has_issues {
             ("has its issues turned off", "turn them on")
         } else if self.archived {
@@ -87,7 +87,10 @@ pub trait Rest: Sync {
         let state = self.state()?;
         // An archived project can still be read.
         let is_the_cause = !state.has_issues || reply.status() == StatusCode::FORBIDDEN;
-        Err(state.closure().filter(|_| is_the_cause).unwrap_or(error))
+        Err(state
+            .closed_error()
+            .filter(|_| is_the_cause)
+            .unwrap_or(error))
     }
 
     /// Checks that the project takes issues, and that the token may create them. `post_untitled`
@@ -97,7 +100,7 @@ pub trait Rest: Sync {
     /// before its content, so a complaint about the title means that the rights are there.
     fn probe_writing(&self, post_untitled: impl FnOnce(&str) -> Result<Reply>) -> Result<()> {
         let state = self.state()?;
-        if let Some(error) = state.closure() {
+        if let Some(error) = state.closed_error() {
             return Err(error);
         }
         let reply = post_untitled(&state.project.path)?;

@@ -1,4 +1,4 @@
-//! Moves a work tree's state to another work tree, as a commit that no branch has.
+//! Moves a work tree's state to another work tree, as a *parcel*: a commit that no branch has.
 //!
 //! ```text
 //! pack ─► screen ─► push ┄┄► fetch ─► choose a branch ─► plan ─► unpack

@@ -71,8 +71,8 @@ impl Workspace {
         changes.check_sizes(self)?;
         let branch = self.branch_by(deadline);
         let submodules = moved_submodules(&git, &base, redactor)?;
-        // What is screened is the commit and not the files, which may change meanwhile. Each round
-        // leaves more paths out, so this ends.
+        // Screen the commit and not the files, which may change meanwhile. If it has an unfit file,
+        // leave that out and build it again. Each round leaves out more paths, so the loop ends.
         loop {
             let mut left_out = changes.left_out(redactor);
             let known = left_out.len();
@@ -264,9 +264,9 @@ impl Changes {
                         .entry(folder.unwrap_or(path).to_vec())
                         .or_default();
                     status.is_edited = true;
-                    status.left_out = status
-                        .left_out
-                        .or(folder.map(|_| LeftOutReason::Repository));
+                    if folder.is_some() {
+                        status.left_out.get_or_insert(LeftOutReason::Repository);
+                    }
                 }
                 [b'!', b' ', path @ ..] if !path.starts_with(WORK_TREE_STORE.as_bytes()) => {
                     changes.ignored.push(path.to_vec());

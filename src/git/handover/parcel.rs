@@ -100,6 +100,9 @@ impl Workspace {
     /// Returns the full hash of a commit, if the repository has it with all that it needs. A fetch
     /// that was cut short can leave a commit without its files.
     pub fn whole_commit(&self, hash: &str, deadline: Deadline) -> Result<Option<String>> {
+        if !is_hash(hash, 4) {
+            return Ok(None);
+        }
         let git = Plumbing::new(self, deadline);
         let mut look_up = git.command(&[
             "rev-parse",
@@ -111,10 +114,7 @@ impl Workspace {
         look_up.env("GIT_ALLOW_PROTOCOL", "none");
         let found = git.run(&mut look_up, &[]).map(|output| as_text(&output));
         // A branch or tag whose name looks like a hash would win over the commit.
-        let Some(full) = found
-            .ok()
-            .filter(|full| is_hash(hash, 4) && full.starts_with(hash))
-        else {
+        let Some(full) = found.ok().filter(|full| full.starts_with(hash)) else {
             return Ok(None);
         };
         let walk = [
@@ -138,18 +138,18 @@ impl Workspace {
         deadline: Deadline,
     ) -> Result<()> {
         let reference = Parcel::reference(hash, issue);
-        let mut orders = format!("update {reference} {hash}\n");
+        let mut commands = format!("update {reference} {hash}\n");
         let stale = stale.iter().filter(|old| **old != reference);
-        orders.extend(stale.map(|old| format!("delete {old}\n")));
+        commands.extend(stale.map(|old| format!("delete {old}\n")));
         Plumbing::new(self, deadline)
-            .bytes(&["update-ref", "--stdin"], orders.as_bytes())
+            .bytes(&["update-ref", "--stdin"], commands.as_bytes())
             .map(drop)
     }
 
     /// Removes this repository's refs to the parcels of `issue`.
     pub fn forget_parcels(&self, issue: &IssueId, deadline: Deadline) -> Result<()> {
         let git = Plumbing::new(self, deadline);
-        let orders = git.bytes(
+        let commands = git.bytes(
             &[
                 "for-each-ref",
                 "--format=delete %(refname)",
@@ -157,6 +157,6 @@ impl Workspace {
             ],
             &[],
         )?;
-        git.bytes(&["update-ref", "--stdin"], &orders).map(drop)
+        git.bytes(&["update-ref", "--stdin"], &commands).map(drop)
     }
 }

@@ -74,16 +74,14 @@ impl Workspace {
 
     /// Counts the commits of HEAD that no remote has. With no remote, none could be pushed.
     pub fn unpushed_commits(&self, deadline: Deadline) -> usize {
-        let count = || {
-            self.remotes().first()?;
-            self.ask(
-                &["rev-list", "--count", "HEAD", "--not", "--remotes", "--"],
-                deadline,
-            )?
-            .parse()
-            .ok()
-        };
-        self.layout().and_then(|_| count()).unwrap_or(0)
+        if self.layout().is_none() || self.remotes().is_empty() {
+            return 0;
+        }
+        let count = self.ask(
+            &["rev-list", "--count", "HEAD", "--not", "--remotes", "--"],
+            deadline,
+        );
+        count.and_then(|count| count.parse().ok()).unwrap_or(0)
     }
 }
 

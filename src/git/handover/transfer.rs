@@ -49,7 +49,7 @@ impl Workspace {
         stale: &[String],
         mode: TransferMode<'_>,
     ) -> Result<()> {
-        let mut git = self.pusher();
+        let mut git = self.push_command();
         git.args(replaces.map(|old| format!("--force-with-lease={reference}:{old}")));
         git.args(["origin", &format!("{hash}:{reference}")]);
         git.args(stale.iter().map(|old| format!(":{old}")));
@@ -85,7 +85,7 @@ impl Workspace {
             return Ok(());
         }
         // A pre-push hook has nothing to check here, and may run a whole test suite.
-        let mut git = self.pusher();
+        let mut git = self.push_command();
         git.args(["--no-verify", "origin"]).args(deletions);
         succeeded("push", run_transfer(&mut git, mode)?).map(drop)
     }
@@ -167,7 +167,7 @@ impl Workspace {
     }
 
     /// Returns `git push`, without the settings that would send more than it is told to.
-    fn pusher(&self) -> Command {
+    fn push_command(&self) -> Command {
         let mut git = self.git();
         git.args([
             "-c",

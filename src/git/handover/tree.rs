@@ -131,11 +131,12 @@ fn read_raw_diff(output: &[u8]) -> Vec<Difference> {
     let mut records = output.split(|&byte| byte == 0);
     while let Some(record) = records.next() {
         let record = as_text(record);
-        let fields: Vec<_> = record.trim_start_matches(':').split(' ').collect();
-        let (Some((status, fields)), true) = (fields.split_last(), record.starts_with(':')) else {
+        if !record.starts_with(':') {
             commit = record;
             continue;
-        };
+        }
+        let mut fields: Vec<_> = record.trim_start_matches(':').split(' ').collect();
+        let status = fields.pop().unwrap_or_default();
         let (modes, hashes) = fields.split_at(fields.len() / 2);
         let mut old: Vec<_> = modes
             .iter()

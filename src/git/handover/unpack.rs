@@ -222,16 +222,13 @@ fn incoming(
             .or_insert_with(|| as_in_head(&file.old))
             .wanted = file.new;
     }
-    for file in earlier
-        .as_deref()
-        .map(against_head)
-        .transpose()?
-        .unwrap_or_default()
-    {
-        paths
-            .entry(file.path)
-            .or_insert_with(|| as_in_head(&file.old))
-            .earlier = file.new;
+    if let Some(earlier) = earlier {
+        for file in against_head(&earlier)? {
+            paths
+                .entry(file.path)
+                .or_insert_with(|| as_in_head(&file.old))
+                .earlier = file.new;
+        }
     }
     Ok(paths)
 }

@@ -63,13 +63,18 @@ impl Gitea {
         Ok(issue.convert(&self.remote))
     }
 
-    /// The comment routes answer 500 for an issue that does not exist.
-    fn unless_missing<T>(&self, id: &IssueId, outcome: Result<T>) -> Result<T> {
-        outcome.map_err(|error| {
-            let cause = (error.kind == Kind::Server).then(|| self.issue(id).err());
-            let missing = cause.flatten().filter(|cause| cause.kind == Kind::NotFound);
-            missing.unwrap_or(error)
-        })
+    /// Turns a server error into "not found" if the issue does not exist, as the comment routes
+    /// answer 500 for that.
+    fn explain_missing<T>(&self, id: &IssueId, outcome: Result<T>) -> Result<T> {
+        if outcome
+            .as_ref()
+            .is_err_and(|error| error.kind == Kind::Server)
+            && let Err(cause) = self.issue(id)
+            && cause.kind == Kind::NotFound
+        {
+            return Err(cause);
+        }
+        outcome
     }
 
     fn list(&self, query: &Query, labels: &[String]) -> Result<Vec<Issue>> {
@@ -134,15 +139,13 @@ impl Gitea {
         let removed = change.remove_labels.iter();
         let removed: Vec<_> = removed.filter(|name| issue.has_label(name)).collect();
         let removed = self.known_label_ids(&removed)?.into_iter();
-        let added = self.label_ids(&change.add_labels)?;
-        let add = (
-            Method::POST,
-            route.clone(),
-            Some(json!({ "labels": added })),
-        );
-        let requests = removed
+        let mut requests: Vec<_> = removed
             .map(|label| (Method::DELETE, format!("{route}/{label}"), None))
-            .chain((!added.is_empty()).then_some(add));
+            .collect();
+        let added = self.label_ids(&change.add_labels)?;
+        if !added.is_empty() {
+            requests.push((Method::POST, route, Some(json!({ "labels": added }))));
+        }
         let outcomes = each(requests, |(method, route, body)| {
             let reply = self.send(method, &route, body.as_ref())?;
             self.check_optional(&reply, Some(&issue.at.id))
@@ -283,14 +286,14 @@ impl Tracker for Gitea {
             ];
             self.read_page(&self.get(&with_query(&route, &parameters))?, Some(id))
         });
-        let comments = self.unless_missing(id, comments)?;
+        let comments = self.explain_missing(id, comments)?;
         Ok(rest::in_order(comments.into_iter().map(Into::into), from))
     }
 
     fn add_comment(&self, id: &IssueId, body: &str) -> Result<Comment> {
         let route = self.issue_route(id, "/comments")?;
         let reply = self.send(Method::POST, &route, Some(&json!({ "body": body })));
-        let reply = self.unless_missing(id, reply)?;
+        let reply = self.explain_missing(id, reply)?;
         Ok(self.read::<wire::Comment>(&reply, Some(id))?.into())
     }
 

@@ -36,7 +36,7 @@ impl GitLabClient {
     /// Sends `endpoint` with more query parameters, such as a page's number.
     pub fn send_with(&self, endpoint: impl Built, more: &[(&str, String)]) -> Result<Reply> {
         let endpoint = endpoint.endpoint(&self.0)?;
-        let reply = Whole { endpoint, more }.query(self);
+        let reply = WholeReplyQuery { endpoint, more }.query(self);
         reply.map_err(|cause| match cause {
             ApiError::Client { source } => source,
             other => self.0.unsendable(&other),
@@ -61,14 +61,14 @@ impl api::Client for GitLabClient {
     }
 }
 
-/// A query for the whole reply. The crate's own drop the headers, and so can
-/// only read pages one after another.
-struct Whole<'a, E> {
+/// A query for the whole reply. The crate's own queries drop the headers, and so can only read
+/// pages one after another.
+struct WholeReplyQuery<'a, E> {
     endpoint: E,
     more: &'a [(&'a str, String)],
 }
 
-impl<E: Endpoint> Query<Reply, GitLabClient> for Whole<'_, E> {
+impl<E: Endpoint> Query<Reply, GitLabClient> for WholeReplyQuery<'_, E> {
     fn query(&self, client: &GitLabClient) -> ApiResult<Reply> {
         let mut url = client.rest_endpoint(&self.endpoint.endpoint())?;
         let mut parameters = self.endpoint.parameters();

@@ -32,7 +32,7 @@ use crate::model::{
 
 /// Notes have no `since`, so a read from a cursor tries this many of the newest first.
 const RECENT_NOTES: usize = 20;
-const MOST_MOVES: usize = 5;
+const MAX_MOVES: usize = 5;
 
 pub struct GitLab {
     client: GitLabClient,
@@ -171,7 +171,7 @@ impl Tracker for GitLab {
     }
 
     fn issue(&self, id: &IssueId) -> Result<Issue> {
-        self.follow(id, MOST_MOVES)
+        self.follow(id, MAX_MOVES)
     }
 
     fn issues(&self, query: &Query) -> Result<Vec<Issue>> {

@@ -20,7 +20,7 @@ use crate::tracker::cache::Cache;
 use crate::tracker::site::Site;
 use crate::tracker::token::{Lookup, Token};
 
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 /// A rate limit that ends this soon is waited out, and a longer one is reported.
 const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_secs(2);
@@ -95,15 +95,12 @@ impl Api {
     /// Sends `request`. The reply is a success, or a refusal whose meaning
     /// depends on what was asked: see [`Self::refusal`].
     pub fn send(&self, request: HttpRequest) -> Result<Reply> {
-        let is_read = request.method() == Method::GET;
-        self.send_as(
-            if is_read {
-                RequestKind::Read
-            } else {
-                RequestKind::Write
-            },
-            &request,
-        )
+        let kind = if request.method() == Method::GET {
+            RequestKind::Read
+        } else {
+            RequestKind::Write
+        };
+        self.send_as(kind, &request)
     }
 
     /// The same, for a request that changes nothing although it is no `GET`.
@@ -179,8 +176,8 @@ impl Api {
     /// Follows redirects with the same method and body, as after a rename.
     async fn follow(&self, request: &HttpRequest) -> Result<Reply> {
         let mut target = Url::parse(&request.uri().to_string()).ok();
-        for _ in 0..=MOST_REDIRECTS {
-            let url = self.own(target)?;
+        for _ in 0..=MAX_REDIRECTS {
+            let url = self.same_origin(target)?;
             let reply = self.network.exchange(&url, request).await?;
             if !reply.status().is_redirection() {
                 return Ok(reply);
@@ -190,18 +187,18 @@ impl Api {
             // A 302 or 303 may mean that the write is done, so it is not sent again.
             let may_be_done = matches!(reply.status(), StatusCode::FOUND | StatusCode::SEE_OTHER);
             if may_be_done && request.method() != Method::GET {
-                let error = self.own(target).err();
+                let error = self.same_origin(target).err();
                 return Err(Error {
                     kind: Kind::Server,
-                    ..error.unwrap_or_else(|| self.nonsense("a redirect in answer to a write"))
+                    ..error.unwrap_or_else(|| self.unexpected("a redirect in answer to a write"))
                 });
             }
         }
-        Err(self.nonsense("redirects that never end"))
+        Err(self.unexpected("redirects that never end"))
     }
 
-    fn own(&self, url: Option<Url>) -> Result<Url> {
-        let url = url.ok_or_else(|| self.nonsense("a redirect to nowhere"))?;
+    fn same_origin(&self, url: Option<Url>) -> Result<Url> {
+        let url = url.ok_or_else(|| self.unexpected("a redirect to nowhere"))?;
         if url.origin() == self.root.origin() {
             return Ok(url);
         }
@@ -221,8 +218,9 @@ impl Api {
     pub fn decode<T: DeserializeOwned>(&self, reply: &Reply) -> Result<T> {
         serde_json::from_slice(reply.body()).map_err(|cause| {
             let at = format!("line {}, column {}", cause.line(), cause.column());
-            let error = self.nonsense(&format!("a reply that is not the JSON expected, at {at}"));
-            // JSON of another shape will come again. What is no JSON was spoiled on its way.
+            let error = self.unexpected(&format!("a reply that is not the JSON expected, at {at}"));
+            // Valid JSON of the wrong shape would come again, so that error is final. Broken JSON
+            // was probably cut off in transit, so a retry may help.
             let kind = if cause.is_data() {
                 error.kind
             } else {
@@ -247,7 +245,7 @@ impl Api {
         )
     }
 
-    fn nonsense(&self, what: &str) -> Error {
+    fn unexpected(&self, what: &str) -> Error {
         Error::new(
             Kind::Failure,
             format!("{} sent {what}", self.site()),

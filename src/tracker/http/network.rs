@@ -22,9 +22,9 @@ use crate::tracker::site::Site;
 pub type RequestLog = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// GitHub allows 100 requests at once, shared by all of a user's programs.
-pub const MOST_AT_ONCE: usize = 32;
+pub const MAX_AT_ONCE: usize = 32;
 /// Gitea sends an issue's comments in one reply, so this is far above a page.
-const MOST_REPLY_BYTES: usize = 128 << 20;
+const MAX_REPLY_BYTES: usize = 128 << 20;
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 
 /// It is never dropped, as that would wait for a name lookup that hangs.
@@ -58,7 +58,7 @@ impl Network {
             offline,
             allow_http,
             log,
-            permits: Semaphore::new(MOST_AT_ONCE),
+            permits: Semaphore::new(MAX_AT_ONCE),
             loopback: OnceLock::new(),
             general: OnceLock::new(),
         }
@@ -181,7 +181,7 @@ async fn transfer(client: &Client, url: &Url, request: &HttpRequest) -> Result<R
         .await
         .map_err(|cause| not_answered(url, &cause))?;
     let (head, body) = http::Response::from(response).into_parts();
-    match Limited::new(body, MOST_REPLY_BYTES).collect().await {
+    match Limited::new(body, MAX_REPLY_BYTES).collect().await {
         Ok(body) => Ok(Reply::from_parts(head, body.to_bytes())),
         Err(cause) if cause.is::<LengthLimitError>() => Err(Error::new(
             Kind::Failure,

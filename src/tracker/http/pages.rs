@@ -6,17 +6,17 @@
 use http::header::LINK;
 
 use super::Reply;
-use super::network::MOST_AT_ONCE;
+use super::network::MAX_AT_ONCE;
 use crate::error::{Error, Kind, Result};
 use crate::system::parallel::each;
 
 /// The most that GitHub and GitLab put on a page. Gitea lowers it to its own cap.
 pub const PAGE_SIZE: usize = 100;
-const MOST_PAGES: usize = 1000;
+const MAX_PAGES: usize = 1000;
 /// How many pages to fetch at once when the first few may be enough.
-const CAUTIOUS_WAVE: usize = 4;
+const FEW_AT_ONCE: usize = 4;
 /// How many pages to look through for enough items, before making do with fewer.
-const MOST_PAGES_FOR_ENOUGH: usize = 20;
+const MAX_PAGES_FOR_ENOUGH: usize = 20;
 
 #[derive(Clone)]
 pub struct Page<T> {
@@ -63,7 +63,7 @@ fn link<'a>(reply: &'a Reply, relation: &str) -> Option<&'a str> {
 
 /// Returns the items of every page. `fetch` takes a page's number, from 1.
 pub fn all_pages<T: Send>(fetch: impl Fn(usize) -> Result<Page<T>> + Sync) -> Result<Vec<T>> {
-    walk(fetch, MOST_AT_ONCE, |_, _| false)
+    walk(fetch, MAX_AT_ONCE, |_, _| false)
 }
 
 /// Returns the items of as many pages as it takes to have `enough`, within a bound.
@@ -71,21 +71,21 @@ pub fn pages_until<T: Send>(
     fetch: impl Fn(usize) -> Result<Page<T>> + Sync,
     enough: impl Fn(&[T]) -> bool,
 ) -> Result<Vec<T>> {
-    walk(fetch, CAUTIOUS_WAVE, |items, pages| {
-        enough(items) || pages >= MOST_PAGES_FOR_ENOUGH
+    walk(fetch, FEW_AT_ONCE, |items, pages| {
+        enough(items) || pages >= MAX_PAGES_FOR_ENOUGH
     })
 }
 
 /// `is_done` takes the items so far, and the number of pages that they came from.
 fn walk<T: Send>(
     fetch: impl Fn(usize) -> Result<Page<T>> + Sync,
-    wave: usize,
+    at_once: usize,
     is_done: impl Fn(&[T], usize) -> bool,
 ) -> Result<Vec<T>> {
     let mut items = Vec::new();
     let (mut next, mut last) = (1, 1);
-    while next <= MOST_PAGES {
-        let end = last.clamp(next, next + wave - 1);
+    while next <= MAX_PAGES {
+        let end = last.clamp(next, next + at_once - 1);
         let mut has_next = false;
         for page in each(next..=end, &fetch) {
             let page = page?;
@@ -99,7 +99,7 @@ fn walk<T: Send>(
     }
     Err(Error::new(
         Kind::Failure,
-        format!("the tracker's list goes on for more than {MOST_PAGES} pages"),
+        format!("the tracker's list goes on for more than {MAX_PAGES} pages"),
         "name the issues that you want",
     ))
 }
@@ -135,7 +135,7 @@ mod tests {
     #[test]
     fn a_search_for_enough_gives_up() {
         let pages = pages_until(|n| Ok(page(vec![n], "x-next-page", "2")), |_| false);
-        assert_eq!(pages.unwrap().len(), MOST_PAGES_FOR_ENOUGH);
+        assert_eq!(pages.unwrap().len(), MAX_PAGES_FOR_ENOUGH);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Turns a status that is no success into an error that blames the right party.
 //!
-//! A refusal passes with time, or concerns what was sent, or concerns where it was sent. The
-//! outbox tells these apart by the error's kind.
+//! A refusal is temporary, or is about the text that was sent, or is about the issue or project that
+//! it was sent to. The outbox tells these apart by the error's kind.
 
 use http::StatusCode;
 use http::header::CONTENT_TYPE;

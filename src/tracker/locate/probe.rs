@@ -20,6 +20,7 @@ pub fn service(network: &Network, site: &Site) -> Result<Service> {
     if let Some(service) = answers.iter().flatten().flatten().next() {
         return Ok(*service);
     }
+    // If a request failed, report that instead.
     answers.into_iter().collect::<Result<Vec<_>>>()?;
     Err(Error::new(
         Kind::Config,
