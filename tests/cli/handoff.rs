@@ -312,6 +312,17 @@ fn a_client_starts_in_the_work_with_the_notes_and_the_claim() {
 }
 
 #[test]
+fn a_blank_variable_does_not_name_the_session_of_a_started_client() {
+    handed_over()
+        .receiver("elsewhere")
+        .with_program("codex", "echo \"as $CKPT_ISSUE_SESSION\"")
+        .with("CKPT_ISSUE_SESSION", " ")
+        .run(&["resume", "1", "--client", "codex"])
+        .ok()
+        .says("as elsewhere-1");
+}
+
+#[test]
 fn the_next_agent_in_the_folder_gets_what_a_person_resumed() {
     let team = handed_over();
     let receiver = team.receiver("elsewhere");
