@@ -338,12 +338,13 @@ fn a_call_is_matched_to_the_session_that_announced_it() {
 #[test]
 fn it_never_guesses_between_two_sessions() {
     let repo = Sandbox::new();
-    let mut tools = Connection::open(
-        &repo.with("CLAUDE_CODE_SESSION_ID", "at-launch"),
-        "claude-code",
-    );
+    let launched_as =
+        |id: &str| Connection::open(&repo.with("CLAUDE_CODE_SESSION_ID", id), "claude-code");
     Agent::of("codex", &repo, "another-clients").start("startup");
-    assert_eq!(tools.session(json!({})), "at-launch");
+    assert_eq!(launched_as("early").session(json!({})), "early");
+
+    // Nothing has saved under this id, so it names no real session.
+    let mut tools = launched_as("stale");
     Agent::new(&repo, "first").start("startup");
     assert_eq!(tools.session(json!({})), "first");
 
