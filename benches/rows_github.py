@@ -20,6 +20,7 @@ SCRIPT = str(tools.ROOT / "benches/gh_save.sh")
 QUIET_GH = {"GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "false", "DO_NOT_TRACK": "1"}
 FEW = 20
 MANY = 2_000
+QUEUED = 1_000
 
 
 def save(scratch: Path) -> Iterator[Row]:
@@ -91,3 +92,25 @@ def first_recall(scratch: Path) -> Iterator[Row]:
     counts = (f"{many} round trips", f"{few} round trips", f"{many - few} more, at worst")
     yield Row(work, against, *counts, "at most 2 more", many - few <= 2)
     yield at_most(None, "that recall's time", against, *samples)
+
+
+def sync(scratch: Path) -> Iterator[Row]:
+    with Forge(delay_ms=0) as forge:
+        project = Project(scratch)
+        forge.connect(project)
+        issue = int(project.start_issue())
+        notes = [project.next_note() for _ in range(QUEUED)]
+        for note in notes:
+            project.ckpt("save", "--offline", note)
+        mark = forge.control("mark")
+        project.ckpt("sync")
+        requests = forge.control("mark") - mark
+        posted = forge.control("comments", issue=issue)[1:]
+        require(len(posted) == QUEUED, f"{len(posted)} saves arrived")
+        require(
+            all(note in comment["body"] for note, comment in zip(notes, posted, strict=True)),
+            "the saves arrived out of order",
+        )
+    each = round(requests / QUEUED, 1)
+    cells = (f"{requests:,} requests", "", f"{each} each", "at most 2 each")
+    yield Row(f"`sync` of {QUEUED:,} queued saves", "", *cells, each <= 2)

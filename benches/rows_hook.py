@@ -70,7 +70,7 @@ def end_of_turn(scratch: Path) -> Iterator[Row]:
     talk = Conversation(scratch, MB)
     talk.project.start_issue()
     idle, busy, floor = interleave(200, talk.end_turn, talk.next_turn, talk.project.git_floor)
-    yield at_most(1, "end-of-turn hook, nothing new", "the git floor", idle, floor)
+    yield at_most(0.4, "end-of-turn hook, nothing new", "the git floor", idle, floor)
     yield at_most(None, "end-of-turn hook, one new turn", "the git floor", busy, floor)
 
 

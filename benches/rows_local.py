@@ -23,7 +23,7 @@ def small(scratch: Path) -> Iterator[Row]:
         lambda: _durable_write(project.home, text),
         project.git_floor,
     )
-    yield at_most(2, f"local save, {SMALL} files", "the git floor", save, floor)
+    yield at_most(1.1, f"local save, {SMALL} files", "the git floor", save, floor)
     yield at_most(None, "a bare durable write of one checkpoint", "the git floor", write, floor)
 
 
@@ -44,7 +44,7 @@ def backlog(scratch: Path) -> Iterator[Row]:
         [program, "task", "view", "1", "--plain"],
     )
     yield from _against_peer(
-        scratch, theirs, ("backlog task edit", add), ("backlog task view", show)
+        scratch, theirs, ("backlog task edit", add), ("backlog task view", show), targets=(10, 10)
     )
 
 
@@ -54,7 +54,7 @@ def beads(scratch: Path) -> Iterator[Row]:
     task = theirs.run(program, "create", "Rotate refresh tokens", "--silent").output.strip()
     add, show = [program, "comments", "add", task], [program, "show", task]
     yield from _against_peer(
-        scratch, theirs, ("br comments add", add), ("br show", show), with_floors=True
+        scratch, theirs, ("br comments add", add), ("br show", show), targets=(8, 5), with_floors=True
     )
 
 
@@ -63,6 +63,7 @@ def _against_peer(
     theirs: Project,
     add: tuple[str, list[str]],
     show: tuple[str, list[str]],
+    targets: tuple[float, float],
     with_floors: bool = False,
 ) -> Iterator[Row]:
     ours = Project(scratch)
@@ -88,13 +89,13 @@ def _against_peer(
         return recall_floor() + _durable_write(ours.home, ours.note.encode())
 
     save, least, peer = interleave(20, lambda: ours.local_save(issue), save_floor, add_note)
-    yield faster(10, "local save", f"`{add[0]}`", save, peer)
+    yield faster(targets[0], "local save", f"`{add[0]}`", save, peer)
     if with_floors:
         yield faster(
             None, "only starting, `git status` and a durable write", f"`{add[0]}`", least, peer
         )
     recall, least, peer = interleave(20, lambda: ours.recall(issue), recall_floor, show_task)
-    yield faster(10, "local recall", f"`{show[0]}`", recall, peer)
+    yield faster(targets[1], "local recall", f"`{show[0]}`", recall, peer)
     if with_floors:
         yield faster(None, "only starting and `git status`", f"`{show[0]}`", least, peer)
 

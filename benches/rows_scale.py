@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 import re
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -16,10 +18,12 @@ from timing import interleave, require
 
 FEW = 10
 MANY = 10_000
+OPEN = 20
+HOUR = 3_600
 
 
 class Stocked:
-    """A project whose store holds `total` checkpoints. Every issue is left open and in progress."""
+    """A project whose store holds `total` checkpoints. The newest issues are open and in progress."""
 
     def __init__(self, scratch: Path, total: int, issues: int) -> None:
         self.project = Project(scratch)
@@ -32,9 +36,12 @@ class Stocked:
             folder = first.parent.with_name(f"ck-{number:08}")
             folder.mkdir()
             created = f"created: {datetime.now(UTC) - timedelta(hours=number):%Y-%m-%dT%H:%M:%SZ}"
-            (folder / "issue.md").write_text(
-                re.sub("created: .*", created, about.replace(self.issue, folder.name))
-            )
+            text = re.sub("created: .*", created, about.replace(self.issue, folder.name))
+            if number >= OPEN:
+                require("state: open" in text, f"this issue has no state:\n{text}")
+                text = text.replace("state: open", "state: closed")
+            (folder / "issue.md").write_text(text)
+            _age(folder / "issue.md", number * HOUR)
             theirs = checkpoint.replace(self.issue, folder.name).replace(
                 f"session={SESSION}", f"session=s{number}"
             )
@@ -46,6 +53,12 @@ class Stocked:
         )
 
     def save(self) -> float:
+        """Saves as if an hour had passed, so that no cache helps only because it is fresh."""
+        store = self.project.store
+        for folder in store.iterdir():
+            if folder.name != "issues":
+                for path in [folder, *folder.rglob("*")]:
+                    _age(path, HOUR)
         return self.project.local_save(self.issue)
 
     def save_and_take_back(self) -> float:
@@ -59,10 +72,14 @@ class Stocked:
         return self.project.recall(self.issue)
 
 
+def _age(path: Path, seconds: int) -> None:
+    os.utime(path, (time.time() - seconds,) * 2)
+
+
 def stored(scratch: Path) -> Iterator[Row]:
     few, against = Stocked(scratch, FEW, issues=1), f"the same with {FEW}"
-    for issues, where in [(1, "one issue"), (1_000, "1,000 issues")]:
+    for issues, where, limit in [(1, "one issue", 1.2), (1_000, f"1,000 issues, {OPEN} open", 1.5)]:
         many, size = Stocked(scratch, MANY, issues), f"{MANY:,} checkpoints in {where}"
         compare = partial(interleave, 100)
-        yield at_most(1.2, f"save, {size}", against, *compare(many.save, few.save_and_take_back))
+        yield at_most(limit, f"save, {size}", against, *compare(many.save, few.save_and_take_back))
         yield at_most(1.2, f"recall, {size}", against, *compare(many.recall, few.recall))

@@ -35,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "snapshot": rows_team.snapshot,
     "search": rows_team.search,
     "comments": rows_github.first_recall,
+    "sync": rows_github.sync,
     "shapes": rows_input.growth,
 }
 

@@ -20,5 +20,5 @@ pub mod ticket;
 
 pub use fit::{MAX_COMMENT, restore};
 pub use parse::{Parsed, parse, read_items};
-pub use post::{checkpoint_of, is_all_automatic, thread_of};
+pub use post::{add_to_thread, checkpoint_of, is_all_automatic, thread_of};
 pub use render::{Templates, event_comment, is_cut_short, resume_command};

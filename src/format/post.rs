@@ -7,19 +7,22 @@ use crate::model::{Checkpoint, Comment, Post, Thread};
 /// Reads an issue's comments, oldest first. `is_trusted` sees each one as the tracker has it.
 pub fn thread_of(comments: Vec<Comment>, mut is_trusted: impl FnMut(&Comment) -> bool) -> Thread {
     let mut thread = Thread::default();
-    for mut comment in comments {
+    for comment in comments {
         let trusted = is_trusted(&comment);
-        let unfolded = unfold(&comment.body).map(|(text, _)| text);
-        let is_folded = unfolded.is_some();
-        comment.body = unfolded.unwrap_or(comment.body);
-        thread.push(comment, trusted, |text| parse(text).is_checkpoint());
-        thread
-            .posts
-            .last_mut()
-            .into_iter()
-            .for_each(|post| post.is_folded = is_folded);
+        add_to_thread(&mut thread, comment, trusted);
     }
     thread
+}
+
+/// Adds the next comment, without its fold if it has one.
+pub fn add_to_thread(thread: &mut Thread, mut comment: Comment, is_trusted: bool) {
+    let unfolded = unfold(&comment.body).map(|(text, _)| text);
+    let is_folded = unfolded.is_some();
+    comment.body = unfolded.unwrap_or(comment.body);
+    thread.push(comment, is_trusted, |text| parse(text).is_checkpoint());
+    if let Some(post) = thread.posts.last_mut() {
+        post.is_folded = is_folded;
+    }
 }
 
 /// Parses a post's comment. One that gives no time has the tracker's.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::save::as_markdown;
 use super::{Outcome, Project, code};
 use crate::config;
-use crate::engine::{Outbox, Reader, Recaller, SessionView};
+use crate::engine::{Outbox, Reader, Recaller, SessionView, Synced};
 use crate::error::{Error, Result};
 use crate::model::{
     CheckpointId, Delta, IssueArg, IssueId, Notice, Place, Recalled, SessionId, Time,
@@ -133,7 +133,7 @@ impl Project {
                     Outbox::new(&services).redirect(&at, *checkpoint, caller.as_ref())
                 })?;
             }
-            let synced = self.waiting(|| Outbox::new(&services).sync())?;
+            let synced = self.waiting(|| deliver_all(self))?;
             let outbox = queued(&self.store)?;
             // An error whose entry is still queued is shown with that entry.
             let is_shown = |error: &Error| {
@@ -167,6 +167,29 @@ impl Project {
                 outbox,
             })
         })
+    }
+}
+
+/// Goes over the outbox for as long as that delivers something. Each pass has the whole `timeout`.
+fn deliver_all(project: &Project) -> Result<Synced> {
+    let mut delivered = Vec::new();
+    let mut errors = Vec::new();
+    loop {
+        let pass = Outbox::new(&project.services()?).sync()?;
+        delivered.extend(pass.delivered);
+        for error in pass.errors {
+            if !errors.contains(&error) {
+                errors.push(error);
+            }
+        }
+        if !pass.is_unfinished {
+            return Ok(Synced {
+                delivered,
+                errors,
+                is_unfinished: false,
+            });
+        }
+        project.show_status(Some(&format!("{} delivered so far", delivered.len())));
     }
 }
 

@@ -188,3 +188,22 @@ fn the_loser_of_a_race_opens_the_checkpoint_that_it_folded() {
     assert_eq!(server.audit.edits.len(), 2);
     assert_eq!(first.body, server.audit.unfolded[&first.id]);
 }
+
+#[test]
+fn queued_saves_do_not_take_back_an_issue_that_is_taken_over_meanwhile() {
+    for lag in [0, 30] {
+        let scenario = held();
+        scenario.world.state().weather.faults = 1_000;
+        for _ in 0..4 {
+            scenario.perform(&save(HOLDER));
+        }
+        scenario.world.state().weather.faults = 0;
+        scenario.world.state().pass(SignedDuration::from_mins(20));
+        scenario.world.state().server.lag = SignedDuration::from_secs(lag);
+        race(&scenario, &MoveKind::Sync.by(HOLDER), take_over(TEAMMATE));
+        let page = scenario.world.state().server.comments[0].clone();
+        let comments = page.into_iter().map(|comment| comment.value).collect();
+        let thread = crate::format::thread_of(comments, |_| true);
+        assert_eq!(thread.holder().unwrap().session.as_str(), TEAMMATE.1);
+    }
+}

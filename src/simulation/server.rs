@@ -48,8 +48,16 @@ pub struct AuditLog {
     pub sent: Vec<(IssueId, CheckpointId)>,
     /// The text of every comment, deleted ones too, as it would be if no process edited any.
     pub unfolded: HashMap<CommentId, String>,
+    pub posted_folded: HashSet<CommentId>,
     pub reworded: HashSet<CommentId>,
     pub edits: Vec<Edit>,
+}
+
+/// Returns what a click on a folded comment shows, if `body` is one.
+pub fn inside_fold(body: &str) -> Option<&str> {
+    let (head, rest) = body.split_once("</summary>\n\n")?;
+    let (inside, _) = rest.rsplit_once("</details>")?;
+    head.contains("<details>").then_some(inside)
 }
 
 #[derive(Debug)]
@@ -212,8 +220,12 @@ impl FakeServer {
             is_internal: false,
             is_edited: false,
         };
-        let unfolded = &mut self.audit.unfolded;
-        unfolded.insert(comment.id.clone(), body.to_owned());
+        let inside = inside_fold(body);
+        if inside.is_some() {
+            self.audit.posted_folded.insert(comment.id.clone());
+        }
+        let text = inside.unwrap_or(body).to_owned();
+        self.audit.unfolded.insert(comment.id.clone(), text);
         self.issues[index].value.updated = comment.created;
         let lagged = self.lagged(comment.clone());
         self.comments[index].push(lagged);

@@ -43,6 +43,7 @@ mod layers;
 mod lint;
 mod litter;
 mod long_lives;
+mod long_queues;
 mod masking_before_cuts;
 mod masking_on_read;
 mod mcp;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Composer;
 use crate::engine::IssueView;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{body, escape};
 use crate::model::labels::IN_PROGRESS;
 use crate::model::{Checkpoint, Issue, Notice, OptionalStep, Part, Place, Query, Section, Session};
@@ -27,8 +27,18 @@ impl Composer<'_> {
             limit: Some(MAX_LISTED),
             ..Query::default()
         };
+        // A search of files reads them all whatever it asks, so one serves both lists.
+        let all_open = (!tracker.traits().is_remote).then(|| tracker.issues(&Query::default()));
+        let search = |query: &Query| match &all_open {
+            Some(issues) => {
+                let issues = issues.as_ref().map_err(Error::clone)?.iter();
+                let matching = issues.filter(|issue| query.matches(issue));
+                Ok(matching.take(MAX_LISTED).cloned().collect())
+            }
+            None => tracker.issues(query),
+        };
         let active = || {
-            tracker.issues(&Query {
+            search(&Query {
                 labels: vec![IN_PROGRESS.to_owned()],
                 ..limited.clone()
             })
@@ -55,7 +65,7 @@ impl Composer<'_> {
             let created_since = session
                 .began
                 .and_then(|began| Timestamp::from_second(began.as_second()).ok());
-            let mut issues = tracker.issues(&Query {
+            let mut issues: Vec<Issue> = search(&Query {
                 author: Some(me),
                 created_since,
                 ..limited.clone()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Outbox;
 use super::rejected::with_way_out;
-use crate::engine::publisher::Delivered;
+use crate::engine::publisher::{Delivered, Series};
 use crate::error::{Error, Kind, Result};
 use crate::model::{CheckpointId, Event, Notice, Place, SessionId};
 use crate::store::{Draft, Entry, Problem, Rejection, Target};
@@ -14,6 +14,8 @@ use crate::store::{Draft, Entry, Problem, Rejection, Target};
 pub struct Synced {
     pub delivered: Vec<Delivered>,
     pub errors: Vec<Error>,
+    /// Whether it stopped only for lack of time.
+    pub is_unfinished: bool,
 }
 
 /// Who is asking, which decides how hard to try.
@@ -38,11 +40,19 @@ struct Refusal {
     error: Error,
 }
 
+/// What one session's entries learn from those before them in the same pass.
+#[derive(Default)]
+struct Pass {
+    refused: Vec<Refusal>,
+    series: Series,
+}
+
 /// The outcome of each entry that was tried.
 pub(super) type Attempts = Vec<(CheckpointId, Result<Delivered>)>;
 
 impl Outbox<'_> {
-    /// Tries every entry of every session.
+    /// Tries every entry of every session, for as long as half of the time is left. The other half
+    /// is for the last request to end. If entries were still being delivered, call it again.
     pub fn sync(&self) -> Result<Synced> {
         self.deliver_sessions(&self.store.outbox(None)?, DeliveryMode::All)
     }
@@ -95,8 +105,16 @@ impl Outbox<'_> {
                     Err(error) => synced.errors.push(error),
                 }
             }
+            if self.is_time_up(mode) && !synced.delivered.is_empty() {
+                synced.is_unfinished = true;
+                break;
+            }
         }
         Ok(synced)
+    }
+
+    fn is_time_up(&self, mode: DeliveryMode) -> bool {
+        mode == DeliveryMode::All && self.deadline.left() < self.config.timeout / 2
     }
 
     /// Delivers one session's entries until one must wait. The caller holds the delivery lock.
@@ -106,7 +124,7 @@ impl Outbox<'_> {
         // refused. Try it again, because this is the command that the user is watching.
         let is_asked_for = mode == DeliveryMode::All
             || (mode == DeliveryMode::Own && entries.last().is_some_and(Entry::is_parked));
-        let mut refused = Vec::new();
+        let mut pass = Pass::default();
         for index in 0..entries.len() {
             let (earlier, later) = entries.split_at_mut(index + 1);
             let entry = &mut earlier[index];
@@ -142,7 +160,10 @@ impl Outbox<'_> {
                 || (later.is_empty() && mode != DeliveryMode::All && self.is_too_soon(entry)?);
             if !must_wait {
                 entry.is_late = mode != DeliveryMode::Own || !later.is_empty();
-                let outcome = self.deliver(entry, &later_requests, &mut refused)?;
+                let is_last = self.is_time_up(mode);
+                pass.series.has_next = !is_last && is_followed_by_save(entry, later);
+                let outcome = self.deliver(entry, &later_requests, &mut pass)?;
+                let must_stop = is_last && outcome.is_ok();
                 if let (Some(_), Err(error)) = (entry.rejection(), &outcome) {
                     // `sync` and hooks show every error, but a save shows only its own.
                     if mode == DeliveryMode::Own && !later.is_empty() {
@@ -152,6 +173,9 @@ impl Outbox<'_> {
                     self.step_aside(entry, later)?;
                 }
                 attempts.push((entry.id, outcome));
+                if must_stop {
+                    break;
+                }
                 if entry.problem.is_none() || entry.is_parked() {
                     continue;
                 }
@@ -163,6 +187,7 @@ impl Outbox<'_> {
             waiting.try_for_each(|entry| self.store.enqueue(entry))?;
             break;
         }
+        self.publisher.end_series(pass.series);
         Ok(attempts)
     }
 
@@ -174,7 +199,7 @@ impl Outbox<'_> {
         &self,
         entry: &mut Entry,
         later_requests: &[&Entry],
-        refused: &mut Vec<Refusal>,
+        pass: &mut Pass,
     ) -> Result<Result<Delivered>> {
         let was_overtaken = entry.rejection() == Some(Rejection::Overtaken);
         entry.is_finishing = later_requests
@@ -198,7 +223,7 @@ impl Outbox<'_> {
             self.addresser.follow(entry, next)?;
         }
         let was_sent = entry.attempt.is_some();
-        let mut outcome = self.post_in_turn(entry, refused);
+        let mut outcome = self.post_in_turn(entry, pass);
         // An earlier run sent this takeover, and it turns out to have lost a race. That is no answer to
         // a takeover that the user has asked for since.
         if was_sent
@@ -207,8 +232,8 @@ impl Outbox<'_> {
                 .as_ref()
                 .is_err_and(|error| error.kind == Kind::Held)
         {
-            refused.retain(|refusal| refusal.entry != entry.id);
-            outcome = self.post_in_turn(entry, refused);
+            pass.refused.retain(|refusal| refusal.entry != entry.id);
+            outcome = self.post_in_turn(entry, pass);
         }
         let is_refusal = |outcome: &Result<Delivered>, entry: &Entry| {
             outcome.as_ref().is_err_and(|error| refuses(error, entry))
@@ -218,7 +243,7 @@ impl Outbox<'_> {
             && let Some(next) = next_for(entry)
         {
             self.addresser.follow(entry, next)?;
-            outcome = self.post_in_turn(entry, refused);
+            outcome = self.post_in_turn(entry, pass);
         }
         // The place takes nothing from this session, which may lack a token or consent for it. If
         // the session has since saved to another place, send the entry there.
@@ -232,11 +257,11 @@ impl Outbox<'_> {
                 .find(|next| next.target.place() != entry.target.place())
         {
             self.addresser.follow(entry, next)?;
-            outcome = self.post_in_turn(entry, refused);
+            outcome = self.post_in_turn(entry, pass);
         }
         if outcome.is_ok() {
             // Later entries can no longer overtake this one, so each may ask for itself.
-            refused.retain(|refusal| refusal.entry != entry.id);
+            pass.refused.retain(|refusal| refusal.entry != entry.id);
         }
         if entry.is_late
             && let Ok(Delivered {
@@ -283,11 +308,12 @@ impl Outbox<'_> {
 
     /// Posts `entry`, unless its issue has refused an earlier entry in this pass. It then gets the
     /// same refusal, so that it cannot arrive before that entry.
-    fn post_in_turn(&self, entry: &mut Entry, refused: &mut Vec<Refusal>) -> Result<Delivered> {
+    fn post_in_turn(&self, entry: &mut Entry, pass: &mut Pass) -> Result<Delivered> {
         let (target, takeover) = (entry.target.clone(), entry.takeover);
         let is_same =
             |refusal: &&Refusal| (&refusal.target, refusal.takeover) == (&target, takeover);
-        if let Some(refusal) = refused
+        if let Some(refusal) = pass
+            .refused
             .iter()
             .find(is_same)
             .filter(|_| entry.attempt.is_none() && !entry.is_expendable())
@@ -295,17 +321,19 @@ impl Outbox<'_> {
             entry.target = refusal.found.clone();
             return Err(refusal.error.clone());
         }
-        self.publisher.post(entry).inspect_err(|error| {
-            if refuses(error, entry) && !entry.is_expendable() {
-                refused.push(Refusal {
-                    entry: entry.id,
-                    target,
-                    takeover,
-                    found: entry.target.clone(),
-                    error: error.clone(),
-                });
-            }
-        })
+        self.publisher
+            .post(entry, &mut pass.series)
+            .inspect_err(|error| {
+                if refuses(error, entry) && !entry.is_expendable() {
+                    pass.refused.push(Refusal {
+                        entry: entry.id,
+                        target,
+                        takeover,
+                        found: entry.target.clone(),
+                        error: error.clone(),
+                    });
+                }
+            })
     }
 
     /// Whether `entry` is for a local issue that this process cannot write. Local issues are in the
@@ -366,6 +394,17 @@ fn is_superseded(entry: &Entry, later: &[Entry]) -> bool {
             && (next.seen.code.sent.is_some() || entry.seen.code.sent.is_none())
     };
     entry.automatic && entry.is_expendable() && entry.attempt.is_none() && later.iter().any(covers)
+}
+
+/// Whether the first of `later` is a save that will go to the same issue at once.
+fn is_followed_by_save(entry: &Entry, later: &[Entry]) -> bool {
+    later.first().is_some_and(|next| {
+        next.event.is_checkpoint()
+            && next.target == entry.target
+            && !next.automatic
+            && next.problem.is_none()
+            && next.given.is_none()
+    })
 }
 
 /// Whether the entry's issue will never take it as things stand.

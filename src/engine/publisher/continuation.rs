@@ -3,7 +3,7 @@
 //! The save goes to the continuation first, and only then does the full issue point
 //! there, so its RESUME line never leads to an issue with no checkpoint.
 
-use super::Publisher;
+use super::{Publisher, Series};
 use super::confirm::lagging;
 use crate::engine::{CommentRange, IssueView};
 use crate::error::Result;
@@ -138,7 +138,7 @@ impl Publisher<'_> {
             file: None,
             ..entry.clone()
         };
-        let posted = self.post(&mut late);
+        let posted = self.post(&mut late, &mut Series::default());
         // `post` may have put `late` in the outbox. Remove it even if posting failed, because the
         // retry of `entry` builds it again.
         self.store.dequeue(&late).and(posted.map(drop))

@@ -7,7 +7,12 @@ mod confirm;
 mod continuation;
 mod follow_up;
 mod release;
+mod series;
 mod timeline;
+
+use jiff::Timestamp;
+
+pub use series::Series;
 
 use self::confirm::lagging;
 use self::continuation::may_continue;
@@ -32,6 +37,16 @@ pub struct Delivered {
     /// The issue afterwards.
     pub view: IssueView,
     pub changed: bool,
+}
+
+/// What was read for an entry.
+struct Gathered<'a> {
+    view: IssueView,
+    lists: &'a Lists,
+    /// Whether the issue was created for it.
+    is_new: bool,
+    /// When the reading began.
+    began: Timestamp,
 }
 
 /// Makes every write to a tracker, except that which creates an issue.
@@ -67,13 +82,47 @@ impl<'a> Publisher<'a> {
     }
 
     /// Delivers `entry`, recording in it whatever a retry must know.
-    pub fn post(&self, entry: &mut Entry) -> Result<Delivered> {
+    pub fn post(&self, entry: &mut Entry, series: &mut Series) -> Result<Delivered> {
         let began = self.clock.now();
-        let (mut view, lists, is_new) = self.gather(entry)?;
+        let (view, lists, is_new) = match self.read_on(entry, series)? {
+            Some((view, lists)) => (view, lists, false),
+            None => self.gather(entry)?,
+        };
+        entry.target = Target::Issue(view.issue.at.clone());
+        let gathered = Gathered {
+            view,
+            lists: &lists,
+            is_new,
+            began,
+        };
+        match self.write(entry, gathered, series.has_next)? {
+            Some(delivered) => {
+                let lists = Some(lists).filter(|_| entry.event == Event::Checkpoint);
+                self.advance(series, &delivered.view, lists);
+                Ok(delivered)
+            }
+            None => self.post(entry, series),
+        }
+    }
+
+    /// Posts the entry's comment if it is needed, and follows it up. Returns `None` if the issue
+    /// is full, and `entry` now points at its continuation.
+    fn write(
+        &self,
+        entry: &mut Entry,
+        gathered: Gathered<'_>,
+        has_next: bool,
+    ) -> Result<Option<Delivered>> {
+        let Gathered {
+            mut view,
+            lists,
+            is_new,
+            began,
+        } = gathered;
         if entry.attempt.is_some() {
             view = self.look_for_attempt(entry, view, began)?;
             if view.thread.find(&entry.marker()).is_some() {
-                return self.conclude(entry, view, false);
+                return self.conclude(entry, view, false).map(Some);
             }
             entry.attempt = None;
         }
@@ -87,15 +136,18 @@ impl<'a> Publisher<'a> {
         self.warn_if_unheard(&view)?;
         if self.is_full(entry, &view) {
             self.move_to_continuation(entry, &view)?;
-            return self.post(entry);
+            return Ok(None);
         }
-        let Some(composed) = self.composer.compose(entry, &view, &lists) else {
-            return self.follow_up_unchanged(entry, view);
+        let Some(mut composed) = self.composer.compose(entry, &view, lists) else {
+            return self.follow_up_unchanged(entry, view).map(Some);
         };
 
         // The write is safe if no other session can be racing us for the claim: we hold it, or
         // nobody else knows of the issue. Any clone can work out a continuation's key.
         let is_safe = (is_holder && !view.is_behind()) || (is_new && entry.continues.is_none());
+        if is_safe && has_next && entry.event == Event::Checkpoint {
+            self.fold_in_advance(&mut composed, &view);
+        }
         let parallel = self.trackers.parallel(&view.issue.at.place);
         let mut issue = view.issue.clone();
         // Edit the title and body in parallel with the comment only if we cannot lose a race for
@@ -156,11 +208,11 @@ impl<'a> Publisher<'a> {
             Err(error) if error.kind == Kind::Full && may_continue(entry) => {
                 reopen();
                 self.move_to_continuation(entry, &view)?;
-                return self.post(entry);
+                return Ok(None);
             }
             Err(error) => return Err(failed(error)),
         }
-        self.conclude(entry, view, is_holder || is_new)
+        self.conclude(entry, view, is_holder || is_new).map(Some)
     }
 
     /// Settles the entry's issue and reads it. Says too whether it was created just now.
@@ -198,7 +250,6 @@ impl<'a> Publisher<'a> {
         } else {
             self.opener.ask_consent(&view.issue.at.place)?
         }
-        entry.target = Target::Issue(view.issue.at.clone());
         Ok((view, lists, false))
     }
 

@@ -5,7 +5,9 @@
 
 use super::Publisher;
 use crate::engine::IssueView;
+use crate::engine::composer::Composed;
 use crate::format::folded::fold;
+use crate::format::parse;
 use crate::model::{IssueRef, Marker, Post};
 
 /// The most that one save folds. Trackers limit writes more strictly than reads.
@@ -16,7 +18,7 @@ impl Publisher<'_> {
     /// newest, if it was among them.
     pub(super) fn fold_earlier<'v>(&self, view: &'v IssueView) -> Option<&'v Post> {
         let at = &view.issue.at;
-        if !(self.config.fold && self.trackers.traits(&at.place).is_remote) {
+        if !self.folds(at) {
             return None;
         }
         let posts: Vec<_> = view.thread.checkpoints().collect();
@@ -56,7 +58,23 @@ impl Publisher<'_> {
             .filter(|post| Some(*post) == view.thread.newest())
     }
 
-    /// Opens the newest checkpoint if a save of ours folded it, and then lost its race.
+    /// Folds a checkpoint before it is posted, which spares the next one an edit.
+    pub(super) fn fold_in_advance(&self, composed: &mut Composed, view: &IssueView) {
+        if !self.folds(&view.issue.at) {
+            return;
+        }
+        let before = view.thread.newest().map(|post| self.reader.posted(post));
+        let checkpoint = parse(&composed.text).checkpoint;
+        if let Some(folded) = fold(&composed.text, &checkpoint, before.as_ref()) {
+            composed.text = folded;
+        }
+    }
+
+    fn folds(&self, at: &IssueRef) -> bool {
+        self.config.fold && self.trackers.traits(&at.place).is_remote
+    }
+
+    /// Opens the newest checkpoint, if we folded it for a save that did not arrive or does not count.
     pub(super) fn unfold_newest(&self, view: &IssueView) {
         let newest = view.thread.newest();
         if let Some(post) = newest.filter(|post| post.is_folded && is_ours(post, view)) {

@@ -16,7 +16,7 @@ pub use view::IssueView;
 use super::Services;
 use crate::config::Config;
 use crate::error::{Error, Kind, Result};
-use crate::format::is_cut_short;
+use crate::format::{add_to_thread, is_cut_short};
 use crate::git::Workspace;
 use crate::model::{
     Account, Comment, Issue, IssueRef, Marker, Notice, Notices, Place, Post, Standing,
@@ -312,7 +312,7 @@ impl<'a> Reader<'a> {
             count: view.issue.comments,
             time: self.clock.now(),
         });
-        view.thread.push(comment, true, |_| false);
+        add_to_thread(&mut view.thread, comment, true);
         view.thread.remove_dismissed(&mut view.bookmark.talk);
         if self.trackers.traits(&view.issue.at.place).is_remote {
             // Another process may have read on since, so the start and the talk before it stay as stored.

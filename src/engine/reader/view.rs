@@ -65,6 +65,11 @@ impl IssueView {
         self.issue.comments > self.skipped() + self.thread.posts.len()
     }
 
+    /// Whether the list has shown every comment that we have posted.
+    pub fn lists_all_of_ours(&self) -> bool {
+        self.bookmark.written.is_empty()
+    }
+
     /// Whether the list lacks a comment of ours, and may lack someone else's before it.
     pub fn has_gap(&self) -> bool {
         self.is_behind() && !self.bookmark.written.is_empty()

@@ -3,13 +3,7 @@
 use super::Verdict;
 use super::final_state::{FinalState, read_thread, writer};
 use crate::model::{Marker, Post};
-
-/// Returns what a click on a folded comment shows, if `body` is one.
-fn inside_fold(body: &str) -> Option<&str> {
-    let (head, rest) = body.split_once("</summary>\n\n")?;
-    let (inside, _) = rest.rsplit_once("</details>")?;
-    head.contains("<details>").then_some(inside)
-}
+use crate::simulation::server::inside_fold;
 
 fn text(body: &str) -> &str {
     inside_fold(body).unwrap_or(body).trim_end()
@@ -50,8 +44,9 @@ pub fn a_folded_issue_reads_as_it_was_written(end: &FinalState<'_>) -> Verdict {
 
 /// The last one may be a save that a takeover overtook.
 ///
-/// The known limit: a fold goes out beside its save. If that save never arrives, opening the
-/// checkpoint again is one more write, which can fail or be cut off.
+/// The known limit: a checkpoint is folded beside the next save, or before it if that waits in the
+/// outbox. If that save never arrives, opening the checkpoint again is one more write, which can
+/// fail or be cut off.
 pub fn the_last_checkpoint_is_open(end: &FinalState<'_>) -> Verdict {
     let had_mishap = end.scenario.world.state().had_mishap;
     let is_save = |post: &Post| writer(post).is_some_and(|(_, it)| it.event.is_checkpoint());
@@ -61,8 +56,9 @@ pub fn the_last_checkpoint_is_open(end: &FinalState<'_>) -> Verdict {
         };
         let mut sent = end.audit.sent.iter().filter(|(to, _)| *to == issue.at.id);
         let lacks_a_save = sent.any(|(_, id)| thread.posts.iter().all(|post| post.id() != *id));
+        let expected_a_save = lacks_a_save || end.audit.posted_folded.contains(&page[last].id);
         require!(
-            inside_fold(&page[last].body).is_none() || (had_mishap && lacks_a_save),
+            inside_fold(&page[last].body).is_none() || (had_mishap && expected_a_save),
             "hidden: the last checkpoint of issue {} is folded",
             issue.at.id
         );

@@ -9,6 +9,7 @@
 //! issues or comments merge without conflict. People may add and edit files by
 //! hand. Locks and half-written files stay in a scratch folder.
 
+mod closed;
 mod comments;
 mod issue_file;
 mod publish;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use self::closed::{ClosedIssues, version_of};
 use self::issue_file::IssueFile;
 use super::unsupported::{is_foreign_key, unsupported_tracker};
 use super::{ProjectInfo, Tracker, Traits, Visibility};
@@ -101,6 +103,28 @@ impl Markdown {
 
     fn lock(&self) -> Result<Lock> {
         Lock::acquire(&self.scratch_dir.join("markdown.lock"), self.deadline)
+    }
+
+    /// Reads the open issues among the folders `names`.
+    fn open_issues(&self, names: &[String]) -> Vec<Issue> {
+        let stored = ClosedIssues::load(&self.scratch_dir);
+        let known = stored.versions();
+        let (mut open, mut closed) = (Vec::new(), Vec::new());
+        for name in names {
+            // Taken before the read, so that an edit during the read makes it out of date.
+            let version = version_of(name, &self.issues_dir.join(name).join(ISSUE_FILE));
+            if version.as_deref().is_some_and(|it| known.contains(it)) {
+                closed.extend(version);
+                continue;
+            }
+            match self.listed_issue(name) {
+                Some(issue) if issue.open => open.push(issue),
+                Some(_) => closed.extend(version),
+                None => {}
+            }
+        }
+        stored.replace(&closed);
+        open
     }
 
     /// Reads the issue in the folder `name`. A stray file beside the issues is not one.
@@ -209,11 +233,14 @@ impl Tracker for Markdown {
     }
 
     fn issues(&self, query: &Query) -> Result<Vec<Issue>> {
-        let mut issues: Vec<_> = disk::names(&self.issues_dir)?
-            .iter()
-            .filter_map(|name| self.listed_issue(name))
-            .filter(|issue| query.matches(issue))
-            .collect();
+        let names = disk::names(&self.issues_dir)?;
+        let mut issues = if query.include_closed {
+            let issues = names.iter().filter_map(|name| self.listed_issue(name));
+            issues.collect()
+        } else {
+            self.open_issues(&names)
+        };
+        issues.retain(|issue| query.matches(issue));
         issues.sort_by(|a, b| (b.created, &b.at.id).cmp(&(a.created, &a.at.id)));
         issues.truncate(query.limit.unwrap_or(usize::MAX));
         Ok(issues)

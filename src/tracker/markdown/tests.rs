@@ -272,3 +272,44 @@ fn an_edit_by_hand_shows_at_once_and_reading_leaves_the_folders_time_alone() {
     assert_eq!(folder.labelled("active"), ["7"]);
     assert_eq!(modified(&folder.path("")), before);
 }
+
+#[test]
+fn a_closed_issue_is_not_read_again_until_its_file_changes() {
+    let scratch = Scratch::new();
+    scratch.create("ck-open", &[]);
+    let write = |state: &str, hours_ago: u64| {
+        let text = format!("---\nstate: {state}\nlabels: [old]\n---\n# Done\n");
+        scratch.write("ck-done/issue.md", text);
+        let file = fs::File::options()
+            .write(true)
+            .open(scratch.path("ck-done/issue.md"));
+        let time = SystemTime::UNIX_EPOCH + Duration::from_hours(400_000 - hours_ago);
+        file.unwrap().set_modified(time).unwrap();
+    };
+    write("closed", 2);
+    assert!(scratch.labelled("old").is_empty());
+    // The same size and the same time: only a read could tell.
+    write("open  ", 2);
+    assert!(scratch.labelled("old").is_empty());
+    write("open  ", 1);
+    assert_eq!(scratch.labelled("old"), ["ck-done"]);
+}
+
+#[test]
+fn an_issue_that_is_reopened_at_once_is_listed() {
+    let scratch = Scratch::new();
+    scratch.create("ck-open", &[]);
+    let (path, soon) = (
+        scratch.path("ck-done/issue.md"),
+        SystemTime::now() + Duration::from_hours(1),
+    );
+    for (state, listed) in [("closed", 0), ("open  ", 1)] {
+        scratch.write(
+            "ck-done/issue.md",
+            format!("---\nstate: {state}\nlabels: [old]\n---\n"),
+        );
+        let file = fs::File::options().write(true).open(&path).unwrap();
+        file.set_modified(soon).unwrap();
+        assert_eq!(scratch.labelled("old").len(), listed);
+    }
+}
