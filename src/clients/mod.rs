@@ -49,3 +49,11 @@ pub fn names() -> Vec<&'static str> {
 pub fn folders() -> Vec<&'static str> {
     ALL.iter().map(|client| client.profile().folder).collect()
 }
+
+/// Returns the path, in a project, of the file that registers each client's hooks.
+pub fn hook_files() -> Vec<String> {
+    let profiles = ALL.iter().map(|client| client.profile());
+    profiles
+        .map(|profile| format!("{}/{}", profile.folder, profile.settings))
+        .collect()
+}

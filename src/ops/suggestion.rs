@@ -25,10 +25,13 @@ impl Project {
         }
     }
 
+    /// Only the files that register hooks count. A client's folder can name this program for another
+    /// reason, as a workflow in `.github` does.
     fn has_committed_hooks(&self) -> bool {
-        let mut folders = clients::folders();
-        folders.retain(|folder| self.workspace.root().join(folder).exists());
-        !folders.is_empty() && self.workspace.tracks_text("ckpt-issue", &folders)
+        let files = clients::hook_files();
+        let mut files: Vec<_> = files.iter().map(String::as_str).collect();
+        files.retain(|file| self.workspace.root().join(file).exists());
+        !files.is_empty() && self.workspace.tracks_text("ckpt-issue", &files)
     }
 
     /// Whether other clones would get the hooks and not hear of `place`. `installs` says that hooks

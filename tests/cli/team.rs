@@ -331,6 +331,30 @@ fn a_second_clone_says_that_it_saves_locally() {
         .never_says("stay on this machine");
 }
 
+#[rstest]
+fn a_clone_with_any_clients_hooks_says_that_it_saves_locally(
+    #[values("claude", "codex", "gemini", "copilot", "opencode", "cursor")] client: &str,
+) {
+    let repo = Sandbox::new();
+    repo.run(&["init", "--client", client]).ok();
+    repo.git(&["add", "."]);
+    repo.git(&["commit", "-qm", "Add hooks"]);
+
+    let saved = repo.fresh_clone("clone").run(&["save", "Go on"]).ok();
+
+    saved.says("this clone has not been set up");
+}
+
+#[test]
+fn a_workflow_that_names_this_program_is_not_taken_for_a_hook() {
+    let repo = Sandbox::new();
+    repo.commit(".github/workflows/lint.yml", "run: ckpt-issue lint");
+
+    let saved = repo.fresh_clone("clone").run(&["save", "Go on"]).ok();
+
+    saved.never_says("this clone has not been set up");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs script"]
