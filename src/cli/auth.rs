@@ -14,17 +14,23 @@ use super::output::{self, BOLD, GOOD, styled};
 use crate::error::{Error, Kind, Result};
 use crate::ops::{Project, TokenReport};
 use crate::system::env::Env;
+use crate::text::printable;
 
 /// Long enough for a person to answer the keyring's own prompt to unlock it.
-const UNLOCKING: Duration = Duration::from_mins(2);
+const KEYRING_WAIT_AT_TERMINAL: Duration = Duration::from_mins(2);
+/// With nobody at a terminal, nobody will unlock a keyring.
+const KEYRING_WAIT_UNATTENDED: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Subcommand)]
 pub enum Auth {
     /// Store a token in the system keyring, read from stdin or a prompt
+    #[command(after_help = include_str!("examples/auth-login.txt"))]
     Login(ServerArg),
     /// Remove a token from the system keyring
+    #[command(after_help = include_str!("examples/auth-logout.txt"))]
     Logout(ServerArg),
     /// Show where the token comes from, and whose it is
+    #[command(after_help = include_str!("examples/auth-status.txt"))]
     Status(ServerArg),
 }
 
@@ -37,11 +43,10 @@ pub struct ServerArg {
 
 impl Auth {
     pub fn run(self, project: &Project, env: &Env, json: bool) -> Result<()> {
-        // With nobody at a terminal, nobody will unlock a keyring.
         let keyring_timeout = if io::stderr().is_terminal() {
-            UNLOCKING
+            KEYRING_WAIT_AT_TERMINAL
         } else {
-            Duration::from_secs(5)
+            KEYRING_WAIT_UNATTENDED
         };
         match self {
             Self::Login(ServerArg { host }) => {
@@ -57,18 +62,7 @@ impl Auth {
             Self::Logout(ServerArg { host }) => {
                 let report = output::notices(project.logout(host.as_deref(), keyring_timeout))?;
                 output::report(&report, json, |report| {
-                    if report.removed {
-                        output::say(&format!(
-                            "{} — {}",
-                            styled(GOOD, "Token removed"),
-                            report.host
-                        ));
-                    } else {
-                        output::say(&format!(
-                            "The system keyring holds no token for {}",
-                            report.host
-                        ));
-                    }
+                    print_logout(&report.host, report.removed)
                 });
             }
             Self::Status(ServerArg { host }) => {
@@ -95,14 +89,20 @@ fn read_token(env: &Env, site: &str) -> Result<String> {
     })
 }
 
+fn print_logout(host: &str, was_removed: bool) {
+    let host = printable(host);
+    if was_removed {
+        output::say(&format!("{} — {host}", styled(GOOD, "Token removed")));
+    } else {
+        output::say(&format!("The system keyring holds no token for {host}"));
+    }
+}
+
 fn print(heading: &str, report: &TokenReport) {
     let mut rows = vec![("source", report.source_text.clone())];
-    rows.extend(
-        report
-            .account
-            .as_ref()
-            .map(|account| ("account", account.to_string())),
-    );
+    if let Some(account) = &report.account {
+        rows.push(("account", account.to_string()));
+    }
     output::card(
         &format!("{} — {}", styled(GOOD, heading), styled(BOLD, &report.host)),
         &rows,

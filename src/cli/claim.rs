@@ -9,7 +9,7 @@ use crate::text::printable;
 
 #[derive(Debug, Args)]
 pub struct ClaimArgs {
-    /// A number, URL or local key; without it, the issue that `save` would choose
+    /// The issue's number, URL or local key [default: the issue that `save` would choose]
     id: Option<String>,
     /// Take it even if another session holds it
     #[arg(long)]
@@ -34,9 +34,9 @@ impl ClaimArgs {
 
 #[derive(Debug, Args)]
 pub struct ReleaseArgs {
-    /// A number, URL or local key; without it, this session's issue
+    /// The issue's number, URL or local key [default: this session's issue]
     id: Option<String>,
-    /// Free it even if another session is at work on it
+    /// Release it even if another session is at work on it
     #[arg(long, requires = "id")]
     takeover: bool,
 }

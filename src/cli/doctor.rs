@@ -17,21 +17,15 @@ pub fn run(project: &Project, json: bool) -> Result<ExitCode> {
     }))
 }
 
-fn print(
-    Check {
-        name,
-        status,
-        detail,
-        fix,
-    }: &Check,
-) {
-    let status = match status {
+fn print(check: &Check) {
+    let status = match check.status {
         Health::Ok => styled(GOOD, "ok  "),
         Health::Warn => styled(WARNING, "warn"),
         Health::Fail => styled(BAD, "fail"),
     };
-    output::say(&format!("{status}  {name:11}  {}", printable(detail)));
-    if let Some(fix) = fix {
+    let (name, detail) = (&check.name, printable(&check.detail));
+    output::say(&format!("{status}  {name:11}  {detail}"));
+    if let Some(fix) = &check.fix {
         output::say(&format!(
             "{:19}{} {}",
             "",

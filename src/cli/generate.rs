@@ -12,13 +12,22 @@ use crate::system::env::Env;
 #[derive(Debug, Subcommand)]
 pub enum Generate {
     /// Print a shell's completion script
-    Completions { shell: Shell },
+    #[command(after_help = include_str!("examples/generate-completions.txt"))]
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
     /// Write a man page for each command into a folder
-    Man { folder: PathBuf },
+    #[command(after_help = include_str!("examples/generate-man.txt"))]
+    Man {
+        /// The folder, which is created if need be
+        folder: PathBuf,
+    },
 }
 
 impl Generate {
     pub fn run(&self, env: &Env) -> Result<()> {
+        // Other commands find a wrong `-C DIR` when they open the project. This one opens none.
         env.folder().read_dir().map_err(|cause| Error {
             kind: Kind::Usage,
             ..Error::io("enter", env.folder(), &cause)

@@ -13,13 +13,13 @@ use crate::text::{count, printable};
 pub struct Handoff {
     #[command(flatten)]
     save: Save,
-    /// Send the notes alone
+    /// Send only the notes, and no code
     #[arg(long)]
     no_code: bool,
-    /// Push the code to this branch, where the server or a sandbox takes no other ref
+    /// Push the code to this branch, for a server that refuses refs under refs/ckpt-issue/
     #[arg(long, value_name = "NAME", conflicts_with = "no_code")]
     branch: Option<String>,
-    /// Also share what hooks have read from the transcript: requests, commands and files
+    /// Also post what hooks have read from the transcript: your requests, commands and files
     #[arg(long)]
     trace: bool,
 }
@@ -50,18 +50,16 @@ fn print(report: &HandoffReport) {
         &report.title,
         report.url.as_deref().unwrap_or_default(),
     ];
+    let code = match &report.code {
+        Some(code) => describe(code),
+        None => "not sent".to_owned(),
+    };
     let rows = [
         ("checkpoint", report.checkpoint.to_string()),
         ("issue", issue.join("  ").trim_end().to_owned()),
-        (
-            "code",
-            report
-                .code
-                .as_ref()
-                .map_or_else(|| "not sent".to_owned(), describe),
-        ),
+        ("code", code),
     ];
-    let (heading, when) = match report.delivery {
+    let (heading, advice) = match report.delivery {
         Delivery::Queued(_) => (
             styled(WARNING, "Handoff queued"),
             "Once `ckpt-issue sync` has delivered it, resume",
@@ -72,7 +70,7 @@ fn print(report: &HandoffReport) {
         &format!("{heading} — {}", printable(report.session.as_str())),
         &rows,
     );
-    output::say(&format!("\n{when} with: {}", report.resume));
+    output::say(&format!("\n{advice} with: {}", report.resume));
 }
 
 fn describe(code: &CodeReport) -> String {

@@ -22,14 +22,13 @@ use crate::text::printable;
 pub struct Init {
     #[command(flatten)]
     destination: Destination,
-    /// Install hooks and skills for this agent; `generic` is any other, and gets no hooks
-
+    /// Install hooks and skills for this agent client; `generic` is for any other, and installs no hooks
     #[arg(long, value_name = "CLIENT", ignore_case = true, value_delimiter = ',')]
     client: Vec<ClientChoice>,
-    /// Also register the MCP server, or print its settings; with `--uninstall`, remove only that
+    /// Also register the MCP server with the client; with no client, print its settings; with `--uninstall`, remove only the server
     #[arg(long)]
     mcp: bool,
-    /// Install for this project, or for all of yours
+    /// Install in this project, or in your home folder for every project
     #[arg(long, default_value = "project", ignore_case = true)]
     scope: ScopeChoice,
     /// Remove the hooks and skills; checkpoints and settings stay
@@ -69,10 +68,10 @@ enum ScopeChoice {
 
 #[derive(Debug, Args)]
 struct Destination {
-    /// Where checkpoints go; naming a service is consent to post there
+    /// Where checkpoints go; naming a service allows posting there
     #[arg(long, ignore_case = true, value_parser = TrackerParser)]
     tracker: Option<TrackerChoice>,
-    /// The project, if it is not that of `origin`
+    /// The project whose issues to use [default: that of `origin`]
     #[arg(long, value_name = "OWNER/NAME")]
     project: Option<String>,
     /// The API's root on your own server: …/api/v3, …/api/v4 or …/api/v1
@@ -134,22 +133,27 @@ impl TrackerChoice {
 
 impl Init {
     pub fn run(self, project: &Project, env: &Env, json: bool) -> Result<()> {
-        let prompt = Prompt::open().filter(|_| !self.yes && !json);
+        let prompt = if self.yes || json {
+            None
+        } else {
+            Prompt::open()
+        };
         let flags = DestinationFlags {
             tracker: self.destination.tracker.map(TrackerChoice::service),
             project: self.destination.project.clone(),
             api_url: self.destination.api_url.clone(),
             allow_public: self.destination.allow_public,
         };
-        // Installing hooks is no consent to post, so `--client` alone leaves the destination be.
-        let is_unchosen = self.client.is_empty() && !self.uninstall;
-        let is_bare = is_unchosen && !self.mcp;
-        let (mut destination, mut is_in_doubt) = (None, false);
-        if is_bare || flags.is_given() {
+        let asks_for_clients = self.client.is_empty() && !self.uninstall;
+        // Installing hooks is no consent to post, so `--client` alone leaves the destination as it is.
+        let chooses_destination = flags.is_given() || (asks_for_clients && !self.mcp);
+        let mut destination = None;
+        let mut has_failed_check = false;
+        if chooses_destination {
             let confirm = prompt.map(|prompt| move |question: &str| prompt.confirm(question));
             let confirm = confirm.as_ref().map(|confirm| confirm as Confirm<'_>);
             let chosen = project.choose_destination(&flags, confirm, self.yes);
-            is_in_doubt = chosen
+            has_failed_check = chosen
                 .notices
                 .iter()
                 .any(|notice| matches!(notice, Notice::StepFailed(..)));
@@ -158,18 +162,19 @@ impl Init {
         let place = destination.as_ref().map(|choice| choice.place.clone());
         let mut report = output::notices(project.init(&InitInput {
             destination,
-            selection: self.selection(prompt.filter(|_| is_unchosen), env)?,
+            selection: self.selection(prompt.filter(|_| asks_for_clients), env)?,
             for_user: matches!(self.scope, ScopeChoice::User),
             uninstall: self.uninstall,
             dry_run: self.dry_run,
         }))?;
         let installs = !report.hooks.is_empty() && matches!(self.scope, ScopeChoice::Project);
-        if let Some(place) =
-            place.filter(|place| !self.dry_run && project.should_suggest(place, installs))
+        if let Some(place) = place
+            && !self.dry_run
+            && project.should_suggest(&place, installs)
         {
             report.next.push(offer_suggestion(project, &place, prompt)?);
         }
-        output::report(&report, json, |report| self.print(report, is_in_doubt));
+        output::report(&report, json, |report| self.print(report, has_failed_check));
         Ok(())
     }
 
@@ -190,29 +195,27 @@ impl Init {
         })
     }
 
-    /// `is_in_doubt` says that the destination failed a check.
-    fn print(&self, report: &InitReport, is_in_doubt: bool) {
+    /// `has_failed_check` says that a save to the new destination may not work.
+    fn print(&self, report: &InitReport, has_failed_check: bool) {
         let mut rows = Vec::new();
-        rows.extend(
-            report
-                .destination
-                .clone()
-                .map(|place| ("destination", place)),
-        );
+        if let Some(place) = &report.destination {
+            rows.push(("destination", place.clone()));
+        }
         rows.extend(report.hooks.iter().map(|hook| ("hook", hook.clone())));
-        rows.extend(
-            report
-                .files
-                .iter()
-                .map(|file| (file.action, file.shown.clone())),
-        );
+        for file in &report.files {
+            rows.push((file.action, file.shown.clone()));
+        }
         rows.extend(report.next.iter().map(|step| ("next", step.clone())));
-        let heading = match (report.files.is_empty(), self.dry_run, self.uninstall) {
-            (true, _, _) => styled(BOLD, "Nothing to change"),
-            (_, true, _) => styled(BOLD, "Dry run: nothing was written"),
-            (_, _, true) => styled(GOOD, "Uninstalled"),
-            _ if is_in_doubt => styled(WARNING, "Set up, but saves may not reach the tracker yet"),
-            _ => styled(GOOD, "Set up"),
+        let heading = if report.files.is_empty() {
+            styled(BOLD, "Nothing to change")
+        } else if self.dry_run {
+            styled(BOLD, "Dry run: nothing was written")
+        } else if self.uninstall {
+            styled(GOOD, "Uninstalled")
+        } else if has_failed_check {
+            styled(WARNING, "Set up, but saves may not reach the tracker yet")
+        } else {
+            styled(GOOD, "Set up")
         };
         output::card(&heading, &rows);
         if let Some(snippet) = &report.mcp {
@@ -230,7 +233,7 @@ fn offer_suggestion(project: &Project, place: &Place, prompt: Option<Prompt>) ->
     let question = format!(
         "Other clones get the hooks, but not this destination. Suggest it to them in {COMMITTED_FILE}?"
     );
-    // The rest is done, so no answer is a no.
+    // `init` has done its work by now, so a question with no answer counts as a no, not as an error.
     if prompt.is_some_and(|prompt| prompt.confirm(&question).unwrap_or(false)) {
         output::notices(project.suggest(place))?;
         return Ok(format!(

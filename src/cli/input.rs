@@ -28,7 +28,7 @@ pub fn read(env: &Env, path: &Path) -> Result<TextFile> {
     if bytes.len() > MAX_INPUT {
         return Err(Error::new(
             Kind::Usage,
-            format!("{name} is larger than 4 MiB"),
+            format!("{name} is larger than {} MiB", MAX_INPUT >> 20),
             "save a summary, and point to the file with `--read PATH`",
         ));
     }

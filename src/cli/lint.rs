@@ -14,19 +14,19 @@ use crate::system::env::Env;
 
 #[derive(Debug, Args)]
 pub struct Lint {
-    /// The issues to check; without any, every open tracking issue
+    /// The issues to check [default: every open tracking issue]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
-    /// Check the one comment in this file, offline; `-` is stdin
+    /// Check the checkpoint in this file instead, with no network; `-` is stdin
     #[arg(long, value_name = "FILE", conflicts_with_all = ["ids", "fix"])]
     file: Option<PathBuf>,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
-    /// Repair labels and assignees that disagree with the claim
+    /// Set each issue's labels and assignee to match who holds it
     #[arg(long)]
     fix: bool,
-    /// The form of the report
+    /// The form of the report; `github` gives annotations, a step summary and outputs for GitHub Actions
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }
@@ -36,7 +36,6 @@ enum ReportFormat {
     #[default]
     Text,
     Json,
-    /// Annotations, a step summary and outputs for GitHub Actions
     Github,
 }
 

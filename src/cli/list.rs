@@ -12,13 +12,13 @@ use crate::text::age;
 
 #[derive(Debug, Args)]
 pub struct ListArgs {
-    /// Only those whose notes say that something is blocked
+    /// Only issues whose notes say that something is blocked
     #[arg(long)]
     blocked: bool,
-    /// Only those that you hold, or wrote to last
+    /// Only issues that you hold, or that are free and you saved to last
     #[arg(long)]
     mine: bool,
-    /// The closed ones, not the open ones
+    /// List closed issues instead of open ones
     #[arg(long)]
     closed: bool,
 }
@@ -45,13 +45,8 @@ impl ListArgs {
                 };
                 output::note(output::BOLD, "note", &note);
             } else if std::io::stdout().is_terminal() {
-                let (rows, details): (Vec<_>, Vec<_>) =
-                    issues.map(|issue| (row(issue), details(issue))).unzip();
-                table::print_with_details(
-                    ["ISSUE", "STATE", "WHO", "SAVED", "TITLE"],
-                    &rows,
-                    &details,
-                );
+                let rows = issues.map(|issue| (row(issue), details(issue)));
+                table::print_for_terminal(["ISSUE", "STATE", "WHO", "SAVED", "TITLE"], rows);
             } else {
                 table::print_for_pipe(issues.map(piped_row));
             }
@@ -78,7 +73,7 @@ fn row(issue: &ListedIssue) -> [String; 5] {
     ])
 }
 
-/// A client's session id means nothing to a person, so its name stands for it.
+/// Names the holder's account and client. Without a client it gives the session, and cuts a UUID short.
 fn who(holder: &HolderReport) -> String {
     let session = holder.session.as_str();
     let is_uuid = session.len() == 36 && session.chars().all(|c| c.is_ascii_hexdigit() || c == '-');

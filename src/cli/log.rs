@@ -1,16 +1,18 @@
 //! `log`.
 
+use std::io::IsTerminal;
+
 use clap::Args;
 use jiff::Timestamp;
 
 use super::{output, table};
 use crate::error::Result;
 use crate::ops::{LoggedCheckpoint, LoggedNote, Project};
-use crate::text::age;
+use crate::text::{age, one_line};
 
 #[derive(Debug, Args)]
 pub struct Log {
-    /// A number, URL or local key; without it, the issue that `recall` would show
+    /// The issue's number, URL or local key [default: the issue that `recall` would show]
     id: Option<String>,
 }
 
@@ -21,13 +23,12 @@ impl Log {
             if log.is_empty() {
                 return output::note(output::BOLD, "note", "the issue has no checkpoint yet");
             }
-            let rows: Vec<_> = log.iter().map(row).collect();
-            let details: Vec<_> = log.iter().map(notes).collect();
-            table::print_with_details(
-                ["CHECKPOINT", "SAVED", "SESSION", "CHANGED"],
-                &rows,
-                &details,
-            );
+            if std::io::stdout().is_terminal() {
+                let rows = log.iter().map(|logged| (row(logged), notes(logged)));
+                table::print_for_terminal(["CHECKPOINT", "SAVED", "SESSION", "CHANGED"], rows);
+            } else {
+                table::print_for_pipe(log.iter().map(piped_row));
+            }
         });
         Ok(())
     }
@@ -39,6 +40,13 @@ fn notes(logged: &LoggedCheckpoint) -> Vec<String> {
     dropped
         .chain(logged.added.iter().map(|note| line('+', note)))
         .collect()
+}
+
+/// Programs read these by position, so a new column goes last.
+fn piped_row(logged: &LoggedCheckpoint) -> [String; 5] {
+    let [checkpoint, saved, session, changed] = row(logged);
+    let notes: Vec<_> = notes(logged).iter().map(|note| one_line(note)).collect();
+    [checkpoint, saved, session, changed, notes.join("; ")]
 }
 
 fn row(logged: &LoggedCheckpoint) -> [String; 4] {

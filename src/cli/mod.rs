@@ -1,4 +1,7 @@
 //! The command line: it parses arguments, calls `ops` and prints.
+//!
+//! Doc comments on commands and flags are the text of `--help`, and `examples/` holds what follows
+//! it. `docs/reference.md` is made from both, by `tests/cli/manual.rs`.
 
 mod auth;
 mod claim;
@@ -19,7 +22,10 @@ mod save;
 mod search;
 mod spinner;
 mod status;
+mod sync;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,6 +46,7 @@ use crate::system::env::Env;
 /// Checkpoints a coding agent's work to one tracking issue, and brings it back after compaction.
 #[derive(Debug, Parser)]
 #[command(name = "ckpt-issue", version)]
+#[command(after_help = include_str!("examples/overview.txt"))]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -50,66 +57,87 @@ pub struct Cli {
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
-    /// Act as this session, not the one that is detected
+    /// Act as this session [default: the agent's, or else the folder's name]
     #[arg(long, global = true, value_name = "ID")]
     session: Option<String>,
     /// Print JSON, errors too
     #[arg(long, global = true)]
     json: bool,
-    /// Make no request: queue saves, and recall from the journal
+    /// Use no network: saves wait on this machine, and `recall` reads its local copy
     #[arg(long, global = true)]
     offline: bool,
     /// Run as if started in this folder
     #[arg(short = 'C', global = true, value_name = "DIR")]
     directory: Option<PathBuf>,
-    /// Log each request to stderr
+    /// Log each request to the tracker, on stderr
     #[arg(short, long, global = true)]
     verbose: bool,
 }
 
+// With `defer`, only the command that was typed has its flags built, which shortens every start.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 enum Command {
-    /// Append a checkpoint to this session's issue
+    /// Save a checkpoint, your notes and git's state, to this session's tracking issue
+    #[command(after_help = include_str!("examples/save.txt"))]
     Save(Box<save::Save>),
-    /// Print the newest checkpoint, ready to act on
+    /// Print an issue's newest checkpoint, and what has changed in git since
+    #[command(after_help = include_str!("examples/recall.txt"))]
     Recall(recall::Recall),
-    /// Save, send the unpushed commits and uncommitted files, and release the issue
+    /// Pass the work on: save, send unpushed commits and uncommitted files, release the issue
+    #[command(after_help = include_str!("examples/handoff.txt"))]
     Handoff(Box<handoff::Handoff>),
-    /// Claim an issue, bring its code here, and print its checkpoint or ticket
+    /// Pick the work up: claim an issue, bring its code here, and print its notes
+    #[command(after_help = include_str!("examples/resume.txt"))]
     Resume(resume::Resume),
-    /// Take an issue for this session
+    /// Make an issue this session's, so that no other session saves to it
+    #[command(after_help = include_str!("examples/claim.txt"))]
     Claim(claim::ClaimArgs),
-    /// Free an issue, for anyone to claim
+    /// Give up the claim on an issue, so that anyone can take it
+    #[command(after_help = include_str!("examples/release.txt"))]
     Release(claim::ReleaseArgs),
-    /// Write a last checkpoint, then close the issue
+    /// Save a last checkpoint, and close the issue
+    #[command(after_help = include_str!("examples/complete.txt"))]
     Complete(Box<save::Save>),
-    /// List tracking issues: who is working, blocked, silent or gone
+    /// List the tracking issues, with who holds each and its next step
+    #[command(after_help = include_str!("examples/list.txt"))]
     List(list::ListArgs),
     /// Find notes in every issue, by words, a path or a commit
+    #[command(after_help = include_str!("examples/search.txt"))]
     Search(search::Search),
     /// List an issue's checkpoints, with what changed at each
+    #[command(after_help = include_str!("examples/log.txt"))]
     Log(log::Log),
-    /// Show this session, its issue and the outbox
+    /// Show this session, its issue, and any saves that wait to be delivered
+    #[command(after_help = include_str!("examples/status.txt"))]
     Status,
-    /// Deliver the outbox
-    Sync(status::SyncArgs),
-    /// Keep a server's token in the system keyring, or check it
+    /// Deliver the saves that wait on this machine, in the outbox
+    #[command(after_help = include_str!("examples/sync.txt"))]
+    Sync(sync::SyncArgs),
+    /// Store, check or remove the token for a tracker
     #[command(subcommand)]
+    #[command(after_help = include_str!("examples/auth.txt"))]
     Auth(auth::Auth),
     /// Choose where checkpoints go, and install an agent's hooks and skills
+    #[command(after_help = include_str!("examples/init.txt"))]
     Init(init::Init),
-    /// Check the set-up, running each installed hook; every failure comes with its fix
+    /// Check the settings, the token and the hooks, and say how to fix each problem
+    #[command(after_help = include_str!("examples/doctor.txt"))]
     Doctor,
-    /// Check that tracking issues can be resumed
+    /// Check that each tracking issue has what someone needs to carry on from it
+    #[command(after_help = include_str!("examples/lint.txt"))]
     Lint(lint::Lint),
     /// Make shell completions or man pages
     #[command(subcommand, hide = true)]
+    #[command(after_help = include_str!("examples/generate.txt"))]
     Generate(generate::Generate),
     /// Serve save, recall, list and search to an MCP client, on stdin and stdout
+    #[command(after_help = include_str!("examples/mcp.txt"))]
     Mcp,
-    /// Act on an event that an agent client sends on stdin
+    /// Save or restore at an event that an agent client sends on stdin
+    #[command(after_help = include_str!("examples/hook.txt"))]
     Hook {
-        /// The client that is calling
+        /// The agent client that sends the event
         #[arg(value_parser = client_parser())]
         client: &'static dyn Client,
     },
@@ -133,7 +161,7 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         None => env,
     };
     let log = |line: &str| output::note(output::DIM, "request", line);
-    // These are about a folder, wherever the session began.
+    // These act on the current folder, even if the agent's session began in another.
     let is_about_folder = matches!(
         command,
         Command::Init(_) | Command::Doctor | Command::Auth(_) | Command::Lint(_)
@@ -163,8 +191,8 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         )
     };
     match command {
-        Command::Save(save) => save.run(&project()?, &env, false, json)?,
-        Command::Complete(save) => save.run(&project()?, &env, true, json)?,
+        Command::Save(save) => save.run(&project()?, &env, json)?,
+        Command::Complete(save) => save.complete(&project()?, &env, json)?,
         Command::Recall(recall) => recall.run(&project()?, json)?,
         Command::Claim(claim) => claim.run(&project()?, json)?,
         Command::Release(release) => release.run(&project()?, json)?,
@@ -172,7 +200,7 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::List(list) => list.run(&project()?, json)?,
         Command::Search(search) => search.run(&project()?, json)?,
         Command::Log(log) => log.run(&project()?, json)?,
-        Command::Status => status::status(&project()?, json)?,
+        Command::Status => status::run(&project()?, json)?,
         Command::Auth(auth) => auth.run(&project()?, &env, json)?,
         Command::Init(init) => init.run(&project()?, &env, json)?,
         Command::Generate(generate) => generate.run(&env)?,
@@ -208,6 +236,7 @@ fn usage(error: &clap::Error) -> ExitCode {
         .next()
         .unwrap_or_default()
         .trim_start_matches("error: ");
+    // A client takes exit code 2 from a hook as an order to block the agent.
     let understood = Cli::command().ignore_errors(true).try_get_matches();
     if error.use_stderr()
         && understood.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))

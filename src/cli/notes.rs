@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, ValueEnum};
+use clap::{Args, Command, CommandFactory, ValueEnum};
 
 use super::{Cli, input};
 use crate::error::{Error, Kind, Result};
@@ -12,9 +12,9 @@ use crate::system::env::Env;
 
 #[derive(Debug, Args)]
 pub struct NoteFlags {
-    /// The first next step
+    /// What to do next; it becomes the first of the next steps
     message: Vec<String>,
-    /// A next step; replaces the earlier ones
+    /// A next step; repeat the flag for more; replaces the earlier list
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     next: Vec<String>,
     /// Something finished; replaces the earlier list
@@ -28,10 +28,10 @@ pub struct NoteFlags {
         allow_hyphen_values = true
     )]
     context: Vec<String>,
-    /// A standing order; stays in every recall until it is dropped
+    /// An order that always applies, such as "never push"; stays until it is dropped
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     rule: Vec<String>,
-    /// Remove the one note or comment that has these words, as it is no longer true
+    /// Remove the note or comment that has these words, because it is no longer true
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     drop: Vec<String>,
     /// A decision; adds to the earlier ones
@@ -40,10 +40,10 @@ pub struct NoteFlags {
     /// An approach that did not work; adds to the earlier ones
     #[arg(long, value_name = "WHAT: WHY", allow_hyphen_values = true)]
     failed: Vec<String>,
-    /// Something blocked; replaces the earlier list
+    /// Something that cannot go on for now; replaces the earlier list
     #[arg(long, value_name = "WHAT: WHY", allow_hyphen_values = true)]
     blocked: Vec<String>,
-    /// An open question; replaces the earlier ones
+    /// An open question; replaces the earlier list
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     question: Vec<String>,
     /// A changed file; replaces only the entry for that path
@@ -52,19 +52,19 @@ pub struct NoteFlags {
     /// A file to read first on resuming; replaces the earlier list
     #[arg(long, value_name = "PATH")]
     read: Vec<String>,
-    /// The step in hand
+    /// The step that is half done
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     current: Option<String>,
-    /// A markdown plan, for its front matter and boxes
+    /// A plan in markdown; the checkpoint counts its ticked boxes and shows the next ones
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// The phase of the plan
+    /// The phase of the plan that the work is in
     #[arg(long, value_name = "TEXT")]
     phase: Option<String>,
-    /// The phase of the TDD cycle; each return to RED counts a cycle
+    /// The phase of test-driven development; each return to RED counts a cycle
     #[arg(long, value_name = "PHASE", ignore_case = true)]
     tdd_phase: Option<TddPhase>,
-    /// Empty a section first: a flag's name, a heading, `progress`, `other` for people's own, or `code` to forget code that never came
+    /// Empty a section first. Give its flag's name (`blocked`) or its heading; `progress`; `other` for the sections that people added; or `code` to forget code that was never handed over
     #[arg(long, value_name = "SECTION")]
     clear: Vec<String>,
     /// The title
@@ -91,7 +91,10 @@ impl NoteFlags {
     pub fn read(&self, env: &Env) -> Result<Notes> {
         let mut items = Vec::new();
         if !self.message.is_empty() {
-            items.push((Section::Next, filled("MESSAGE", &self.message.join(" "))?));
+            items.push((
+                Section::Next,
+                flag_text("MESSAGE", &self.message.join(" "))?,
+            ));
         }
         let lists = [
             ("--next", Section::Next, &self.next),
@@ -107,11 +110,12 @@ impl NoteFlags {
         ];
         for (flag, section, list) in lists {
             for item in list {
-                items.push((section, filled(flag, item)?));
+                items.push((section, flag_text(flag, item)?));
             }
         }
-        let text =
-            |flag, text: &Option<String>| text.as_ref().map(|text| filled(flag, text)).transpose();
+        let text = |flag, text: &Option<String>| {
+            text.as_ref().map(|text| flag_text(flag, text)).transpose()
+        };
         let file =
             |path: &Option<PathBuf>| path.as_ref().map(|path| input::read(env, path)).transpose();
         let tdd_phase = self.tdd_phase.and_then(|phase| phase.to_possible_value());
@@ -125,7 +129,7 @@ impl NoteFlags {
             drops: self
                 .drop
                 .iter()
-                .map(|words| filled("--drop", words))
+                .map(|words| flag_text("--drop", words))
                 .collect::<Result<_>>()?,
             title: text("--title", &self.title)?,
             summary: text("--summary", &self.summary)?,
@@ -135,7 +139,7 @@ impl NoteFlags {
 }
 
 /// Returns a flag's text without its outer blanks, or says that it has none.
-fn filled(flag: &str, text: &str) -> Result<String> {
+fn flag_text(flag: &str, text: &str) -> Result<String> {
     match text.trim() {
         "" => Err(Error::new(
             Kind::Usage,
@@ -152,17 +156,16 @@ fn filled(flag: &str, text: &str) -> Result<String> {
     }
 }
 
+/// Whether `text` is one of `save`'s long flags, or a global one.
 fn is_flag(text: &str) -> bool {
-    text.strip_prefix("--")
-        .filter(|name| !name.contains(' '))
-        .is_some_and(|name| {
-            let cli = Cli::command();
-            let of_save = cli
-                .find_subcommand("save")
-                .into_iter()
-                .flat_map(|save| save.get_arguments());
-            cli.get_arguments()
-                .chain(of_save)
-                .any(|argument| argument.get_long() == Some(name))
-        })
+    // `build` adds clap's own `--help`, which is allowed as a note.
+    let Some(name) = text.strip_prefix("--").filter(|name| *name != "help") else {
+        return false;
+    };
+    let mut cli = Cli::command();
+    cli.build();
+    cli.find_subcommand("save")
+        .into_iter()
+        .flat_map(Command::get_arguments)
+        .any(|argument| argument.get_long() == Some(name))
 }

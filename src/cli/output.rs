@@ -3,7 +3,7 @@
 //! A closed pipe is not an error: its reader has had enough. Any other failure
 //! to print is kept for [`finish`], as the work is done by then.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
@@ -21,19 +21,20 @@ pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
-static UNPRINTED: OnceLock<Error> = OnceLock::new();
+/// The first failure to write to stdout.
+static WRITE_FAILURE: OnceLock<Error> = OnceLock::new();
 
 fn print(mut stdout: impl Write, line: &str) {
     if let Err(cause) = writeln!(stdout, "{}", line.trim_end_matches('\n'))
         && cause.kind() != io::ErrorKind::BrokenPipe
     {
-        UNPRINTED.get_or_init(|| Error::io("write", "the output".as_ref(), &cause));
+        WRITE_FAILURE.get_or_init(|| Error::io("write", "the output".as_ref(), &cause));
     }
 }
 
 /// Fails if any output was lost, as to a file on a full disk.
 pub fn finish() -> Result<()> {
-    UNPRINTED.get().cloned().map_or(Ok(()), Err)
+    WRITE_FAILURE.get().cloned().map_or(Ok(()), Err)
 }
 
 /// Returns `text` in a style, with any control characters of its own spelled out.
@@ -49,7 +50,7 @@ pub fn say(text: &str) {
 /// Prints stored text: exactly into a pipe, and made safe on a terminal.
 pub fn raw(text: &str) {
     let stdout = io::stdout();
-    let shown = if std::io::IsTerminal::is_terminal(&stdout) {
+    let shown = if stdout.is_terminal() {
         printable(text)
     } else {
         text.into()
@@ -111,7 +112,7 @@ pub fn note(style: Style, label: &str, text: &str) {
 
 /// Prints `error` and returns its exit code.
 pub fn fail(error: &Error, as_json: bool) -> ExitCode {
-    if as_json && UNPRINTED.get().is_none() {
+    if as_json && WRITE_FAILURE.get().is_none() {
         json(
             &json!({ "error": { "code": error.kind.code(), "message": error.message, "hint": error.hint } }),
         );

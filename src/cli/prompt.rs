@@ -18,11 +18,9 @@ impl Prompt {
     pub fn ask<T>(self, question: &str, read: impl Fn(&str) -> Option<T>) -> Result<T> {
         loop {
             let mut line = String::new();
-            let asked = write!(io::stderr(), "{} ", printable(question));
-            if !asked
-                .and_then(|()| io::stdin().read_line(&mut line))
-                .is_ok_and(|length| length > 0)
-            {
+            let length = write!(io::stderr(), "{} ", printable(question))
+                .and_then(|()| io::stdin().read_line(&mut line));
+            if matches!(length, Ok(0) | Err(_)) {
                 let message = "the question got no answer, so nothing was changed";
                 return Err(Error::new(
                     Kind::Usage,

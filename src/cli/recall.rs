@@ -11,21 +11,21 @@ use crate::ops::{Project, RecallInput};
 
 #[derive(Debug, Args)]
 pub struct Recall {
-    /// A number, URL or local key; without it, this session's issue or the one last worked on in this branch
+    /// The issue's number, URL or local key [default: this session's issue, or else your last one on this branch]
     id: Option<String>,
-    /// Print the stored comment
+    /// Print the checkpoint as it is stored on the tracker
     #[arg(long)]
     raw: bool,
-    /// Print the notes as state, which `save --from` reads
+    /// Print the notes as data, which `save --from` can read back
     #[arg(long, ignore_case = true, conflicts_with_all = ["raw", "budget"])]
     format: Option<StateFormat>,
-    /// Leave nothing out
+    /// Print everything, however long
     #[arg(long, conflicts_with = "budget")]
     full: bool,
-    /// Drop the least useful lines to fit this many tokens [default: 2000]
+    /// Leave out the least useful lines to fit this many tokens [default: 2000]
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
-    /// Show this older checkpoint
+    /// Show this older checkpoint; `log` lists their ids
     #[arg(long, value_name = "CKPT", value_parser = checkpoint_id)]
     checkpoint: Option<CheckpointId>,
 }

@@ -20,9 +20,9 @@ const MAX_PROMPT: usize = 24_000;
 
 #[derive(Debug, Args)]
 pub struct Resume {
-    /// A number, URL or local key
+    /// The issue's number, URL or local key
     id: String,
-    /// Then start this agent on it
+    /// Then start this agent client, with the notes as its first prompt
     #[arg(long, value_name = "CLIENT", value_parser = client_parser())]
     client: Option<&'static dyn Client>,
     /// Put the work in this worktree, which is created if need be
@@ -34,10 +34,10 @@ pub struct Resume {
     /// Take the notes and the claim, and leave the files as they are
     #[arg(long, conflicts_with = "branch")]
     no_code: bool,
-    /// Take it even if another session holds it
+    /// Take the issue even if another session holds it
     #[arg(long)]
     takeover: bool,
-    /// Arguments for the client
+    /// Arguments for the agent client, after `--`
     #[arg(last = true, value_name = "ARGS", requires = "client")]
     arguments: Vec<OsString>,
 }

@@ -11,13 +11,13 @@ use crate::error::Result;
 use crate::model::{Checkpoint, IssueArg, Recalled, Section};
 use crate::ops::{Delivery, Project, SaveInput, SaveReport};
 use crate::system::env::Env;
-use crate::text::{clip, count, one_line};
+use crate::text::{clip, count, one_line, printable};
 
 #[derive(Debug, Args)]
 pub struct Save {
     #[command(flatten)]
     notes: NoteFlags,
-    /// Save to this issue, and release the one before
+    /// Save to this issue, and release the one that the session held
     #[arg(long, value_name = "ID", conflicts_with = "new")]
     issue: Option<String>,
     /// Start another task: a new issue, with no notes carried over
@@ -26,7 +26,7 @@ pub struct Save {
     /// Take the issue even if another session holds it
     #[arg(long)]
     takeover: bool,
-    /// An issue that this session opened
+    /// List this issue among those that the session has opened
     #[arg(long, value_name = "ID")]
     created: Vec<String>,
     /// First commit what is staged, or else the changes to tracked files
@@ -38,7 +38,7 @@ pub struct Save {
     /// Also write the checkpoint to this .yaml, .json or .md file
     #[arg(long, value_name = "FILE", value_parser = parse_export)]
     export: Vec<PathBuf>,
-    /// Print the comment, and write nothing
+    /// Print the checkpoint as it would be posted, and write nothing
     #[arg(long)]
     pub dry_run: bool,
 }
@@ -68,32 +68,39 @@ impl Save {
         })
     }
 
-    pub fn run(self, project: &Project, env: &Env, completes: bool, json: bool) -> Result<()> {
+    pub fn run(&self, project: &Project, env: &Env, json: bool) -> Result<()> {
+        self.save(project, &self.input(env)?, json)
+    }
+
+    pub fn complete(&self, project: &Project, env: &Env, json: bool) -> Result<()> {
         let input = SaveInput {
-            completes,
+            completes: true,
             ..self.input(env)?
         };
+        self.save(project, &input, json)
+    }
+
+    fn save(&self, project: &Project, input: &SaveInput, json: bool) -> Result<()> {
         if self.dry_run {
-            let preview = output::notices(project.preview(&input))?;
+            let preview = output::notices(project.preview(input))?;
             output::report(&preview, json, |preview| output::raw(&preview.comment));
             return Ok(());
         }
-        let report = output::notices(project.save(&input))?;
+        let report = output::notices(project.save(input))?;
         // JSON output is one value, so an error takes the report's place.
         if !json || report.failure.is_none() {
-            output::report(&report, json, |report| print(report, completes));
+            output::report(&report, json, |report| print(report, input.completes));
         }
         report.failure.map_or(Ok(()), Err)
     }
 }
 
 fn print(report: &SaveReport, completes: bool) {
-    let title = report
-        .recalled
-        .as_ref()
-        .map(|recalled| recalled.title.clone());
-    let issue = [Some(report.issue.to_string()), title, report.url.clone()];
-    let issue: Vec<_> = issue.into_iter().flatten().collect();
+    let mut issue = vec![report.issue.to_string()];
+    if let Some(recalled) = &report.recalled {
+        issue.push(recalled.title.clone());
+    }
+    issue.extend(report.url.clone());
     let mut rows = vec![
         ("checkpoint", report.checkpoint.to_string()),
         ("issue", issue.join("  ")),
@@ -111,10 +118,12 @@ fn print(report: &SaveReport, completes: bool) {
         _ if completes => styled(GOOD, "Checkpoint saved, issue closed"),
         _ => styled(GOOD, "Checkpoint saved"),
     };
-    output::card(&format!("{heading} — {}", report.session), &rows);
+    let session = printable(report.session.as_str());
+    output::card(&format!("{heading} — {session}"), &rows);
     output::say(&format!("\nResume with: {}", report.resume));
 }
 
+/// Counts the notes of each section, as in `1 rule, 2 decisions`. Returns `None` if there are none.
 fn contents(checkpoint: &Checkpoint) -> Option<String> {
     let nouns = [
         (Section::Rules, "rule", "rules"),

@@ -12,7 +12,7 @@ use crate::text::printable;
 
 #[derive(Debug, Args)]
 pub struct Search {
-    /// Words that a note must all have, or a path, or a commit's hash
+    /// Words that must all be in the note; or a path or a commit's hash, to learn why it changed
     #[arg(required = true)]
     words: Vec<String>,
 }

@@ -1,70 +1,52 @@
 //! Prints rows: aligned under headings on a terminal, tab-separated in a pipe.
 
-use std::io::IsTerminal;
-
 use comfy_table::{ColumnConstraint, ContentArrangement, Row, Table, Width, presets};
 
-use super::output;
-use super::output::{BOLD, DIM};
+use super::output::{self, BOLD, DIM};
 use crate::text::{clip_at_word, one_line, printable};
 
 const GAP: u16 = 2;
 /// No column is squeezed below this to fit the terminal.
 const NARROWEST: u16 = 14;
 
+/// Prints a line for each row, with tabs between its cells and no headings.
 pub fn print_for_pipe<const N: usize>(rows: impl Iterator<Item = [String; N]>) {
-    let lines: Vec<_> = rows
-        .map(|row| {
-            row.map(|cell| printable(&one_line(&cell)).into_owned())
-                .join("\t")
-        })
-        .collect();
+    let lines: Vec<_> = rows.map(|row| safe_cells(&row).join("\t")).collect();
     output::say(&lines.join("\n"));
 }
 
-/// On a terminal, a row's `details` are lines under it. In a pipe they are its last column.
-pub fn print_with_details<const N: usize>(
+/// Prints the rows in columns that fit the terminal. Each comes with the lines to print under it.
+pub fn print_for_terminal<const N: usize>(
     headings: [&str; N],
-    rows: &[[String; N]],
-    details: &[Vec<String>],
+    rows: impl Iterator<Item = ([String; N], Vec<String>)>,
 ) {
-    let details = |index: usize| -> Option<Vec<_>> {
-        Some(
-            details
-                .get(index)?
-                .iter()
-                .map(|line| printable(&one_line(line)).into_owned())
-                .collect(),
-        )
-    };
-    let rows: Vec<_> = rows
-        .iter()
-        .map(|row| {
-            row.each_ref()
-                .map(|cell| printable(&one_line(cell)).into_owned())
-        })
-        .collect();
-    if !std::io::stdout().is_terminal() {
-        for (index, row) in rows.iter().enumerate() {
-            let last = details(index).map(|lines| format!("\t{}", lines.join("; ")));
-            output::say(&(row.join("\t") + &last.unwrap_or_default()));
-        }
-        return;
-    }
+    let (rows, details): (Vec<_>, Vec<_>) = rows
+        .map(|(row, details)| (safe_cells(&row), details))
+        .unzip();
     let width = terminal_size::terminal_size().map_or(100, |(width, _)| width.0);
+    let detail_width = usize::from(width.max(NARROWEST)) - 2;
     let mut lines = aligned(headings, &rows, width).into_iter();
     output::say(&format!("{DIM}{}{DIM:#}", lines.next().unwrap_or_default()));
-    for (index, (line, row)) in lines.zip(&rows).enumerate() {
+    for ((line, row), details) in lines.zip(&rows).zip(details) {
         let id = &row[0];
         let rest = line.strip_prefix(id).unwrap_or_default();
         output::say(&format!("{BOLD}{id}{BOLD:#}{rest}"));
-        for detail in details(index).unwrap_or_default() {
+        for detail in details {
             output::say(&format!(
                 "  {}",
-                clip_at_word(&detail, usize::from(width.max(NARROWEST)) - 2)
+                clip_at_word(&safe_line(&detail), detail_width)
             ));
         }
     }
+}
+
+fn safe_cells<const N: usize>(row: &[String; N]) -> [String; N] {
+    row.each_ref().map(|cell| safe_line(cell))
+}
+
+/// Returns `text` on one line, with its control characters spelled out.
+fn safe_line(text: &str) -> String {
+    printable(&one_line(text)).into_owned()
 }
 
 /// Returns a line for the headings and for each row. The first column holds ids, which are never cut.

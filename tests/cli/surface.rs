@@ -163,6 +163,7 @@ fn hooks(tour: &mut Recording) {
 }
 
 /// Asks every command for its help.
+/// It has no snapshot, as `docs/reference.md` holds the same text.
 fn help(tour: &mut Recording) {
     let folder = Sandbox::without_git();
     let listed = Regex::new(r"(?m)^  ([a-z]+)  ").unwrap();
@@ -187,7 +188,6 @@ fn take(tour: fn(&mut Recording)) -> Recording {
 #[case("set_up", set_up)]
 #[case("mistakes", mistakes)]
 #[case("hooks", hooks)]
-#[case("help", help)]
 #[case("handover", handover)]
 fn commands_print_what_they_did(#[case] name: &str, #[case] tour: fn(&mut Recording)) {
     insta::assert_snapshot!(name, take(tour).text());
@@ -201,7 +201,7 @@ fn surface() -> BTreeSet<String> {
         .flat_map(|tour| take(tour).json_keys)
         .collect();
     let flag = Regex::new(r"(?:^|[ \[])(--?[a-zA-Z][a-z-]*)( <)?").unwrap();
-    let values = Regex::new(r"\[possible values: ([^\]]*)\]|(?m)^ +- ([a-z]+)").unwrap();
+    let values = Regex::new(r"\[possible\s+values:([^\]]*)\]|(?m)^ +- ([a-z]+)").unwrap();
     for page in take(help).text().split("$ ckpt-issue ").skip(1) {
         let (command, help) = page.split_once("--help").unwrap();
         lines.insert(format!("command {command}").trim_end().to_owned());
