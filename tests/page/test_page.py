@@ -10,7 +10,11 @@ from playwright.sync_api import Page, sync_playwright
 from rig import TIMEOUT, Case, Clone, Json
 
 HISTORY = tomllib.loads(Path(__file__).with_name("history.toml").read_text())["save"]
+# The story of docs/tutorial.md, in the same form.
+TUTORIAL = tomllib.loads(Path(__file__).with_name("tutorial.toml").read_text())["save"]
 WINDOW = {"width": 1280, "height": 800}
+PICTURE_WINDOW = {"width": 1000, "height": 800}
+MARGIN = 12
 # With one family to choose from, the heights do not depend on the machine's fonts.
 FONTS = """<fontconfig><dir>{fonts}</dir><cachedir>{cache}</cachedir>
 <alias><family>monospace</family><prefer><family>Liberation Mono</family></prefer></alias>
@@ -33,14 +37,21 @@ class OnGitea(Case):
         clone.run("git", "config", "user.email", "owner@example.com")
         return clone
 
-    def play(self, project: gitea.Gitea, *, fold: bool, without: tuple[str, ...]) -> Clone:
-        """Saves the history to the project's first issue, leaving out the flags in `without`."""
+    def play(
+        self,
+        project: gitea.Gitea,
+        history: list[Json],
+        *,
+        fold: bool = True,
+        without: tuple[str, ...] = (),
+    ) -> Clone:
+        """Saves a history to the project's first issue, leaving out the flags in `without`."""
         clone = self.agent(project, "refunds")
         (clone.path / ".ckpt-issue.toml").write_text(f"fold = {str(fold).lower()}\n")
         clone.run("git", "add", "--all")
         clone.run("git", "commit", "--amend", "--message=Start")
         clone.run("git", "switch", "--create", "idempotent-refunds")
-        for number, save in enumerate(HISTORY):
+        for number, save in enumerate(history):
             flags = {flag: value for flag, value in save.items() if flag not in without}
             for note in save.get("file", []):
                 file = clone.path / note.partition(":")[0]
@@ -71,8 +82,13 @@ class OnGitea(Case):
         page.set_default_timeout(TIMEOUT * 1000)
         return page
 
+    def show(self, page: Page, project: gitea.Gitea) -> None:
+        # On a busy machine the network can go idle before the page is parsed, so wait for both.
+        page.goto(f"{project.url}/{project.project}/issues/1", wait_until="load")
+        page.wait_for_load_state("networkidle")
+
     def height(self, page: Page, project: gitea.Gitea) -> int:
-        page.goto(f"{project.url}/{project.project}/issues/1", wait_until="networkidle")
+        self.show(page, project)
         if folder := os.environ.get("CKPT_SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{Path(project.project).name}.png"), full_page=True)
         self.assertEqual(page.locator("h2", has_text="Session Checkpoint").count(), 25)
@@ -81,8 +97,8 @@ class OnGitea(Case):
     def compare(self, page: Page, name: str, *without: str) -> tuple[float, Clone]:
         """Returns how many times taller the history is unfolded. Leaves the folded page open."""
         whole, folded = (self.gitea.with_project(f"{name}-{form}") for form in ("whole", "folded"))
-        self.play(whole, fold=False, without=without)
-        clone = self.play(folded, fold=True, without=without)
+        self.play(whole, HISTORY, fold=False, without=without)
+        clone = self.play(folded, HISTORY, without=without)
         tall, short = self.height(page, whole), self.height(page, folded)
         print(f"\n{name}: {tall} px with fold = false, {short} px folded; 1/{tall / short:.1f}")
         return tall / short, clone
@@ -113,6 +129,26 @@ class OnGitea(Case):
         for words in (words for save in HISTORY for words in save.get("drop", [])):
             self.assertEqual(sum(words in text for text in dropped), 1, words)
         self.assertIn("0 errors, 0 warnings", clone.ckpt("lint", "--strict", "1"))
+
+    def test_the_picture_in_the_tutorial(self) -> None:
+        """To make it again: CKPT_SCREENSHOTS=docs/images .ci/suites/page -k tutorial"""
+        project = self.gitea.with_project("shop")
+        self.play(project, TUTORIAL)
+        page = self.browser()
+        page.set_viewport_size(PICTURE_WINDOW)
+        self.show(page, project)
+
+        self.assertEqual(page.locator(".markup summary:visible").count(), 2)
+        self.assertTrue(page.locator(".markup p", has_text=TUTORIAL[1]["reply"]).is_visible())
+        self.assertEqual(page.locator("h2:visible", has_text="Session Checkpoint").count(), 1)
+        if folder := os.environ.get("CKPT_SCREENSHOTS"):
+            title = page.locator(".issue-title-header").bounding_box()
+            newest = page.locator(".timeline-item.comment", has_text="Session Checkpoint").last
+            end = newest.bounding_box()
+            assert title and end
+            top, bottom = title["y"] - MARGIN, end["y"] + end["height"] + MARGIN
+            clip = {"x": 0, "y": top, "width": PICTURE_WINDOW["width"], "height": bottom - top}
+            page.screenshot(path=Path(folder, "issue.png"), full_page=True, clip=clip)
 
     def references(self, project: gitea.Gitea, issue: int) -> list[Json]:
         timeline = project.api("GET", f"issues/{issue}/timeline") or []
