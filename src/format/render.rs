@@ -1,5 +1,7 @@
 //! Writes a checkpoint as a comment, through the project's template or ours.
 
+use std::sync::LazyLock;
+
 use handlebars::Handlebars;
 use serde_json::{Value, json};
 
@@ -10,6 +12,10 @@ use crate::text::one_line;
 
 const COMMENT: &str = include_str!("../../templates/comment.hbs");
 const ISSUE: &str = include_str!("../../templates/issue.hbs");
+
+/// The built-in template for comments, parsed once.
+static BUILT_IN: LazyLock<Handlebars<'static>> =
+    LazyLock::new(|| engine_for(COMMENT).expect("the built-in template is valid"));
 
 /// How every checkpoint starts.
 pub(super) const RESUME: &str = "RESUME: ckpt-issue recall ";
@@ -36,6 +42,11 @@ pub struct Rendered {
 }
 
 impl Templates {
+    /// Parses the built-in template now, for a caller that has time to spare.
+    pub fn prepare() {
+        LazyLock::force(&BUILT_IN);
+    }
+
     /// Renders a comment of at most [`MAX_COMMENT`] bytes. `issue` is what the RESUME line names.
     pub fn comment(&self, checkpoint: &Checkpoint, issue: &str, marker: &Marker) -> Rendered {
         let mut fitted = checkpoint.clone();
@@ -63,8 +74,8 @@ impl Templates {
 
     /// Renders all of a checkpoint, however long, for the journal.
     pub fn whole(checkpoint: &Checkpoint, issue: &str, marker: Option<&Marker>) -> String {
-        let text =
-            fill(COMMENT, &variables(checkpoint, issue)).expect("the built-in template is valid");
+        let text = render(&BUILT_IN, &variables(checkpoint, issue))
+            .expect("the built-in template is valid");
         match marker {
             Some(marker) => marker.seal_checkpoint(&text, &checkpoint.history),
             None => text,
@@ -139,14 +150,31 @@ fn prefer(own: Option<Result<String, String>>, built_in: String, name: &str) -> 
     }
 }
 
-fn fill(template: &str, variables: &Value) -> Result<String, String> {
+/// The name under which an engine holds its one template.
+const NAME: &str = "template";
+
+fn engine_for(template: &str) -> Result<Handlebars<'static>, String> {
     let mut engine = Handlebars::new();
     engine.register_escape_fn(handlebars::no_escape);
     engine.set_strict_mode(true);
     // A checkout may have given the template CRLF line ends.
-    let text = engine.render_template(&template.replace('\r', ""), variables);
-    text.map(|text| text.trim_end().to_owned())
-        .map_err(|fault| format!("is broken ({})", one_line(&fault.to_string())))
+    engine
+        .register_template_string(NAME, template.replace('\r', ""))
+        .map_err(broken)?;
+    Ok(engine)
+}
+
+fn render(engine: &Handlebars<'_>, variables: &Value) -> Result<String, String> {
+    let text = engine.render(NAME, variables).map_err(broken)?;
+    Ok(text.trim_end().to_owned())
+}
+
+fn fill(template: &str, variables: &Value) -> Result<String, String> {
+    render(&engine_for(template)?, variables)
+}
+
+fn broken(fault: impl ToString) -> String {
+    format!("is broken ({})", one_line(&fault.to_string()))
 }
 
 fn check_override(own: &str, built_in: &str) -> Result<(), String> {

@@ -234,6 +234,7 @@ impl Workspace {
             .filter(|change| is_inside(change) && !exists(change))
             .map(|change| change.path)
             .collect();
+        self.remove_resized(&mut paths);
         if !paths.is_empty() && self.has_work_tree() {
             let now = self.changes(&behind_dashes(&paths), deadline)?;
             paths.retain(|path| !now.iter().any(|change| overlap(path, &change.path)));

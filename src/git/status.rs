@@ -1,5 +1,9 @@
 //! Reads git's two status formats: the one for people and the one for programs.
 
+use std::path::Path;
+
+use git2::{IndexEntryExtendedFlag, IndexEntryFlag};
+
 use super::Workspace;
 use crate::error::Result;
 use crate::system::clock::Deadline;
@@ -43,7 +47,40 @@ impl Change {
     }
 }
 
+/// Up to this size, reading the index here is quicker than starting `git`.
+const SMALL_INDEX: u64 = 256 * 1024;
+
 impl Workspace {
+    /// Removes the paths whose files differ in size from their entries in the index. Git calls such
+    /// a file modified without reading it, so there is no need to ask.
+    pub(super) fn remove_resized(&self, paths: &mut Vec<String>) {
+        let Some(layout) = self.layout().filter(|_| !paths.is_empty()) else {
+            return;
+        };
+        let index_file = layout.git_dir.join("index").metadata();
+        if !index_file.is_ok_and(|file| file.len() <= SMALL_INDEX) {
+            return;
+        }
+        let Some(mut index) = self.library().and_then(|library| library.index().ok()) else {
+            return;
+        };
+        // The library keeps the index that it read last.
+        if index.read(true).is_err() {
+            return;
+        }
+        let is_resized = |path: &str| {
+            let entry = index.get_path(Path::new(path), 0)?;
+            let file = self.root().join(path).symlink_metadata().ok()?;
+            // Git writes a size of 0 where it wants to read the file, and skips flagged files.
+            let is_compared = entry.file_size != 0
+                && entry.flags & IndexEntryFlag::VALID.bits() == 0
+                && entry.flags_extended & IndexEntryExtendedFlag::SKIP_WORKTREE.bits() == 0;
+            let size = u32::try_from(file.len()).ok()?;
+            Some(is_compared && file.is_file() && size != entry.file_size)
+        };
+        paths.retain(|path| is_resized(path) != Some(true));
+    }
+
     /// Lists the changes, untracked ones too. `more` is further options, or `--` and paths.
     pub(super) fn changes(&self, more: &[&str], deadline: Deadline) -> Result<Vec<Change>> {
         let status = ["status", "--porcelain", "-z", "--no-renames", "-unormal"];
@@ -102,5 +139,41 @@ mod tests {
     fn a_short_line_gives_its_path(#[case] line: &str, #[case] path: Option<&str>) {
         let change = Change::from_short(line);
         assert_eq!(change.as_ref().map(|change| change.path.as_str()), path);
+    }
+
+    #[test]
+    fn a_file_is_taken_for_modified_only_where_git_agrees() {
+        let repo = Repo::new();
+        let names = [
+            "grown",
+            "reworded",
+            "untouched",
+            "assumed",
+            "skipped",
+            "staged",
+        ];
+        for name in names {
+            repo.write(name, "before");
+        }
+        repo.git(&["add", "."]);
+        repo.git(&["commit", "--message=First"]);
+        repo.git(&["update-index", "--assume-unchanged", "assumed"]);
+        repo.git(&["update-index", "--skip-worktree", "skipped"]);
+        for name in ["grown", "assumed", "skipped", "staged"] {
+            repo.write(name, "afterwards");
+        }
+        repo.write("reworded", "BEFORE");
+        repo.git(&["add", "staged"]);
+
+        let mut paths = names.map(str::to_owned).to_vec();
+        repo.open().remove_resized(&mut paths);
+
+        assert_eq!(paths, names[1..]);
+        let status = repo.git(&["status", "--short"]);
+        assert!(
+            status.contains("M grown")
+                && !status.contains("assumed")
+                && !status.contains("skipped")
+        );
     }
 }

@@ -1,17 +1,19 @@
 //! The front end for agent clients: it reads an event, calls `ops` and prints the reply.
 //!
 //! A client may take any other exit code as an order to block, so this exits 0 whatever
-//! happens. The work runs on a thread that is left behind if it outlasts the deadline.
+//! happens, and in time.
+
+mod watchdog;
 
 use std::io::{self, IsTerminal, Write};
-use std::panic::{self, AssertUnwindSafe};
-use std::process::ExitCode;
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::panic;
+use std::process::{self, ExitCode};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use self::watchdog::{catching, in_time};
 use crate::clients::{Client, HookReply, Moment, Payload};
-use crate::error::{Error, Kind, Result};
+use crate::error::Error;
 use crate::ops::{Anchor, Options, Project, SESSION_VARIABLE};
 use crate::system::clock::Deadline;
 use crate::system::env::Env;
@@ -23,15 +25,26 @@ const RESERVE: Duration = Duration::from_millis(900);
 /// Clients write the payload at once, so a longer silence means that none is coming.
 const INPUT: Duration = Duration::from_secs(2);
 
-/// Answers the event on stdin, in the shape of the client that sent it, which may not be the one
-/// that is `named`. Unless `has_folder`, the event says where the project is.
-pub fn run(
+/// What is known of a call before its event is read.
+#[derive(Clone)]
+struct HookCall {
     named: &'static dyn Client,
     env: Env,
     has_folder: bool,
-    mut options: Options,
-) -> ExitCode {
-    let limit = Deadline::after(LIMIT);
+    options: Options,
+    limit: Deadline,
+}
+
+/// Answers the event on stdin, in the shape of the client that sent it, which may not be the one
+/// that is `named`. Unless `has_folder`, the event says where the project is.
+pub fn run(named: &'static dyn Client, env: Env, has_folder: bool, options: Options) -> ExitCode {
+    let call = HookCall {
+        named,
+        env,
+        has_folder,
+        options,
+        limit: Deadline::after(LIMIT),
+    };
     // A panic is reported like any other failure.
     panic::set_hook(Box::new(|_| {}));
     if io::stdin().is_terminal() {
@@ -39,32 +52,17 @@ pub fn run(
             "`hook` reads an event from an agent client; `ckpt-issue init --client` installs it",
         );
     }
-    let variables = env.clone();
-    let read = in_time(limit.within(INPUT), "reading its input", move || {
-        Payload::receive(named, &variables, io::stdin().lock())
-    });
-    let unread = read.as_ref().err().cloned();
-    let (client, payload) = read.unwrap_or((named, Payload::default()));
-    let payload = Arc::new(payload);
-    let limit = limit.within(client.profile().time_limit(payload.event.as_deref()));
-
-    if payload.is_probe() {
-        let version = HookReply::notice(format!("version {}", env!("CARGO_PKG_VERSION")));
-        return print(version.render_without_client());
-    }
-    let reply = if payload.moment == Moment::Other {
-        HookReply::default()
-    } else {
-        let env = match &payload.folder {
-            Some(folder) if !has_folder => env.in_folder(folder),
-            _ => env,
-        };
-        if !has_folder {
-            options.anchor = Anchor::of_event(client, &payload, &env);
-        }
-        answer(client, env, options, &payload, unread, limit)
-    };
-    print(reply.render(client, &payload))
+    let late = call.clone();
+    let read = in_time(
+        call.limit.within(INPUT),
+        "reading its input",
+        || Payload::receive(named, &call.env, io::stdin().lock()),
+        move |error| exit_with(|| late.answer_unread(error)),
+    );
+    print(match read {
+        Ok((client, payload)) => call.answer(client, payload, None),
+        Err(error) => call.answer_unread(error),
+    })
 }
 
 /// Answers a call that cannot be understood, without the exit code that would block the client.
@@ -80,92 +78,94 @@ fn print(output: Option<String>) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Acts on the event, and has a reply by `limit`. `unread` says why the payload is empty.
-fn answer(
-    client: &'static dyn Client,
-    env: Env,
-    mut options: Options,
-    payload: &Arc<Payload>,
-    unread: Option<Error>,
-    limit: Deadline,
-) -> HookReply {
-    // The agent's shell inherits the same variable, and its saves go by it.
-    let named = env.var(SESSION_VARIABLE).filter(|id| !id.trim().is_empty());
-    options.session = options
-        .session
-        .or(named.map(str::to_owned))
-        .or(payload.session.clone());
-    options.deadline = Some(Deadline::after(limit.left().saturating_sub(RESERVE)));
-    let (opened, project) = mpsc::channel();
-    let shared = Arc::clone(payload);
-    let done = in_time(limit, "at its work", move || {
-        let project = Arc::new(Project::open(env, options)?);
-        let _ = opened.send(Arc::clone(&project));
-        Ok(project.hook(client, &shared, unread))
-    });
-    done.unwrap_or_else(|error| match project.try_recv() {
-        Ok(project) => project.hook_failed(client, payload, &error),
-        Err(_) => HookReply::notice(format!("{error}; {}", error.hint)),
-    })
+/// Answers in place of a thread that is stuck, and ends the process even if that fails.
+fn exit_with(answer: impl FnOnce() -> Option<String>) {
+    print(catching(|| Ok(answer())).unwrap_or_default());
+    process::exit(0)
 }
 
-/// Runs `work` on a thread of its own, and stops waiting for it at `deadline`.
-fn in_time<T: Send + 'static>(
-    deadline: Deadline,
-    doing: &str,
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let (sender, outcome) = mpsc::channel();
-    let hint = "run `ckpt-issue doctor`";
-    let worker = thread::Builder::new().spawn(move || sender.send(catching(work)).is_ok());
-    worker.map_err(|cause| {
-        Error::new(
-            Kind::Failure,
-            format!("the hook cannot start: {cause}"),
-            hint,
-        )
-    })?;
-    let late = |_| {
-        Err(Error::new(
-            Kind::Timeout,
-            format!("the hook ran out of time {doing}"),
-            hint,
-        ))
-    };
-    outcome.recv_timeout(deadline.left()).unwrap_or_else(late)
-}
+impl HookCall {
+    /// The state of git is worth saving even if the event could not be read.
+    fn answer_unread(self, error: Error) -> Option<String> {
+        let client = self.named;
+        self.answer(client, Payload::default(), Some(error))
+    }
 
-fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let cause = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or_else(|| panic.downcast_ref().copied());
-        let message = format!("the hook hit a bug: {}", cause.unwrap_or("no message"));
-        Err(Error::new(Kind::Failure, message, "please report it"))
-    })
-}
+    /// Acts on the event, and returns what to print. `unread` says why the payload is empty.
+    fn answer(
+        self,
+        client: &'static dyn Client,
+        payload: Payload,
+        unread: Option<Error>,
+    ) -> Option<String> {
+        if payload.is_probe() {
+            let version = HookReply::notice(format!("version {}", env!("CARGO_PKG_VERSION")));
+            return version.render_without_client();
+        }
+        if payload.moment == Moment::Other {
+            return HookReply::default().render(client, &payload);
+        }
+        let time_limit = client.profile().time_limit(payload.event.as_deref());
+        let limit = self.limit.within(time_limit);
+        let (env, options) = self.settings_for(client, &payload, limit);
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_or_a_hang_becomes_an_error() {
-        let panicked = in_time::<()>(Deadline::after(Duration::from_secs(60)), "", || {
-            panic!("off by one")
+        let work = Arc::new(HookWork {
+            client,
+            payload,
+            project: OnceLock::new(),
         });
-        assert_eq!(
-            panicked.unwrap_err().message,
-            "the hook hit a bug: off by one"
-        );
+        let late = Arc::clone(&work);
+        let act = || {
+            let opened = Project::open(env, options)?;
+            let project = work.project.get_or_init(|| opened);
+            Ok(project.hook(client, &work.payload, unread))
+        };
+        let when_late = move |error| exit_with(|| late.failed(&error));
+        match in_time(limit, "at its work", act, when_late) {
+            Ok(reply) => reply.render(client, &work.payload),
+            Err(error) => work.failed(&error),
+        }
+    }
 
-        let (_keep_open, never) = mpsc::channel::<()>();
-        let hung = in_time(
-            Deadline::after(Duration::ZERO),
-            "",
-            move || Ok(never.recv()),
-        );
-        assert_eq!(hung.unwrap_err().kind, Kind::Timeout);
+    /// Returns where and as whom to act on an event.
+    fn settings_for(
+        self,
+        client: &dyn Client,
+        payload: &Payload,
+        limit: Deadline,
+    ) -> (Env, Options) {
+        let (mut env, mut options) = (self.env, self.options);
+        if !self.has_folder {
+            if let Some(folder) = &payload.folder {
+                env = env.in_folder(folder);
+            }
+            options.anchor = Anchor::of_event(client, payload, &env);
+        }
+        // The agent's shell inherits the same variable, and its saves go by it.
+        let named = env.var(SESSION_VARIABLE).filter(|id| !id.trim().is_empty());
+        options.session = options
+            .session
+            .or(named.map(str::to_owned))
+            .or(payload.session.clone());
+        options.deadline = Some(Deadline::after(limit.left().saturating_sub(RESERVE)));
+        (env, options)
+    }
+}
+
+/// An event that is being acted on.
+struct HookWork {
+    client: &'static dyn Client,
+    payload: Payload,
+    /// Once it has been opened, a failure is logged there.
+    project: OnceLock<Project>,
+}
+
+impl HookWork {
+    fn failed(&self, error: &Error) -> Option<String> {
+        let reply = match self.project.get() {
+            Some(project) => project.hook_failed(self.client, &self.payload, error),
+            None => HookReply::notice(format!("{error}; {}", error.hint)),
+        };
+        reply.render(self.client, &self.payload)
     }
 }

@@ -22,9 +22,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 pub use activity::{Activity, HookFailure};
 pub use entry::{Attempt, Draft, Entry, Given, Problem, Rejection, Request, Target};
@@ -50,6 +49,10 @@ const DAMAGED: &str = "damaged";
 struct Versioned<T> {
     format: u32,
     data: T,
+}
+
+fn is_from_a_newer_release(file: &[u8]) -> bool {
+    serde_json::from_slice::<Versioned<IgnoredAny>>(file).is_ok_and(|file| file.format > FORMAT)
 }
 
 #[derive(Debug)]
@@ -204,14 +207,13 @@ impl Store {
             let Some(bytes) = disk::read(&path)? else {
                 continue;
             };
-            let file = serde_json::from_slice::<Versioned<&RawValue>>(&bytes);
-            if file.as_ref().is_ok_and(|file| file.format > FORMAT) {
-                let message = format!("{} was written by a newer ckpt-issue", path.display());
-                return Err(Error::new(Kind::Failure, message, "upgrade ckpt-issue"));
-            }
-            match file.and_then(|file| serde_json::from_str(file.data.get())) {
-                Ok(value) => return Ok(Some(value)),
-                Err(_) => self.set_aside(&path),
+            match serde_json::from_slice::<Versioned<T>>(&bytes) {
+                Ok(file) if file.format <= FORMAT => return Ok(Some(file.data)),
+                _ if is_from_a_newer_release(&bytes) => {
+                    let message = format!("{} was written by a newer ckpt-issue", path.display());
+                    return Err(Error::new(Kind::Failure, message, "upgrade ckpt-issue"));
+                }
+                _ => self.set_aside(&path),
             }
         }
         Ok(None)

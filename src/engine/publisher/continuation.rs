@@ -3,8 +3,8 @@
 //! The save goes to the continuation first, and only then does the full issue point
 //! there, so its RESUME line never leads to an issue with no checkpoint.
 
-use super::{Publisher, Series};
 use super::confirm::lagging;
+use super::{Publisher, Series};
 use crate::engine::{CommentRange, IssueView};
 use crate::error::Result;
 use crate::format::{Templates, body, escape, parse};
