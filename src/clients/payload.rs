@@ -157,7 +157,8 @@ pub struct PayloadFields(HashMap<String, Box<RawValue>>);
 
 impl PayloadFields {
     fn read(input: impl Read) -> Result<Self> {
-        let text = DecodeReaderBytes::new(input.take(MAX_PAYLOAD));
+        // Each decoder takes off one BOM. PowerShell's pipe adds its own to text that has one.
+        let text = DecodeReaderBytes::new(DecodeReaderBytes::new(input.take(MAX_PAYLOAD)));
         let mut json =
             serde_json::Deserializer::from_reader(BufReader::with_capacity(64 * 1024, text));
         HashMap::deserialize(&mut json).map(Self).map_err(|cause| {
