@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::install::{HookFormat, McpSettings, PermissionRules};
+use super::install::{HookFormat, McpSettings, PermissionRules, WindowsShell};
 use super::payload::Moment;
 use crate::system::env::Env;
 
@@ -25,7 +25,9 @@ pub struct Profile {
     /// The file in either folder that registers hooks.
     pub(super) settings: &'static str,
     pub(super) format: HookFormat,
-    /// Whether that file may have comments. If not, one comment makes the client ignore it.
+    /// The shell that runs a hook's command on Windows, then the one that it falls back on.
+    pub(super) windows_shells: &'static [WindowsShell],
+    /// Whether the settings file may have comments. If not, one comment makes the client ignore it.
     pub(super) allows_comments: bool,
     /// How that file lets the skills run without a prompt, if it can and needs to.
     pub(super) permissions: Option<PermissionRules>,

@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::install::{Diagnosis, HookFormat, McpSettings, PermissionRules, UserMcpFile};
+use super::install::{
+    Diagnosis, HookFormat, McpSettings, PermissionRules, UserMcpFile, WindowsShell,
+};
 use super::payload::PayloadFields;
 use super::profile::{AfterCompaction, HookEvent, Profile, Relocation};
 use super::transcript::tools::is_our_tool;
@@ -24,6 +26,7 @@ const PROFILE: Profile = Profile {
     relocation: Some(Relocation::Folder("CLAUDE_CONFIG_DIR")),
     settings: "settings.json",
     format: HookFormat::Grouped,
+    windows_shells: &[WindowsShell::GitBash, WindowsShell::PowerShell],
     allows_comments: false,
     permissions: Some(PermissionRules {
         list: ["permissions", "allow"],

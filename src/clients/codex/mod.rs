@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::install::{Diagnosis, HookFormat, McpSettings, UserMcpFile, server_variables};
+use super::install::{
+    Diagnosis, HookFormat, McpSettings, UserMcpFile, WindowsShell, server_variables,
+};
 use super::payload::PayloadFields;
 use super::profile::{AfterCompaction, HookEvent, Profile, Relocation, SHARED_SKILLS};
 use super::transcript::{EventSink, json};
@@ -23,6 +25,7 @@ const PROFILE: Profile = Profile {
     relocation: Some(Relocation::Folder("CODEX_HOME")),
     settings: "hooks.json",
     format: HookFormat::Grouped,
+    windows_shells: &[WindowsShell::PowerShell, WindowsShell::Cmd],
     allows_comments: false,
     // Codex does not prompt for a command that stays in its sandbox, and ours can.
     permissions: None,

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::install::{Diagnosis, HookFormat, McpSettings, UserMcpFile};
+use super::install::{Diagnosis, HookFormat, McpSettings, UserMcpFile, WindowsShell};
 use super::payload::PayloadFields;
 use super::profile::{AfterCompaction, HookEvent, Profile, Relocation, SHARED_SKILLS};
 use super::transcript::{EventSink, json};
@@ -31,6 +31,7 @@ const PROFILE: Profile = Profile {
     relocation: Some(Relocation::Folder("COPILOT_HOME")),
     settings: "hooks/ckpt-issue.json",
     format: HookFormat::Flat,
+    windows_shells: &[WindowsShell::PowerShell],
     allows_comments: false,
     permissions: None,
     shared_skills: Some(SHARED_SKILLS),

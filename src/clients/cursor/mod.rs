@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::install::{Diagnosis, HookFormat, McpSettings, UserMcpFile};
+use super::install::{Diagnosis, HookFormat, McpSettings, UserMcpFile, WindowsShell};
 use super::payload::PayloadFields;
 use super::profile::{AfterCompaction, HookEvent, Profile, SHARED_SKILLS};
 use super::transcript::{EventSink, json};
@@ -27,6 +27,7 @@ const PROFILE: Profile = Profile {
     relocation: None,
     settings: "hooks.json",
     format: HookFormat::Flat,
+    windows_shells: &[WindowsShell::PowerShell],
     allows_comments: true,
     permissions: None,
     shared_skills: Some(SHARED_SKILLS),

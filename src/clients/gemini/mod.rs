@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::install::{Diagnosis, ExtraFile, HookFormat, McpSettings, UserMcpFile};
+use super::install::{Diagnosis, ExtraFile, HookFormat, McpSettings, UserMcpFile, WindowsShell};
 use super::payload::PayloadFields;
 use super::profile::{AfterCompaction, HookEvent, Profile, Relocation};
 use super::transcript::{EventSink, json};
@@ -27,6 +27,7 @@ const PROFILE: Profile = Profile {
     relocation: Some(Relocation::Parent("GEMINI_CLI_HOME")),
     settings: "settings.json",
     format: HookFormat::Grouped,
+    windows_shells: &[WindowsShell::PowerShell],
     allows_comments: true,
     // Naming one command in `tools.allowed` makes Gemini CLI deny every other, so
     // `extra_files` installs a policy instead.

@@ -10,7 +10,9 @@ use super::plan::{InstallPlan, mentions_us, read};
 use super::probe::probe;
 use super::program::NAME;
 use super::settings::{InstalledHook, SettingsFile};
-use super::{GENERIC, HookFormat, Installer, Setup, instructions, plugin, program, seal, skills};
+use super::{
+    GENERIC, HookFormat, Installer, Setup, instructions, plugin, program, seal, shell, skills,
+};
 use crate::clients::profile::HookEvent;
 use crate::clients::{InstallScope, RegisteredHook};
 use crate::error::{Error, Kind, Result};
@@ -173,7 +175,7 @@ impl Installer<'_> {
         };
         let command = format!(
             "{} hook {}",
-            program::quote(&program).unwrap_or_default(),
+            shell::quote(&program).unwrap_or_default(),
             self.client
         );
         let events: Vec<_> = self
@@ -239,11 +241,16 @@ impl Installer<'_> {
         deadline: Deadline,
     ) -> Diagnosis {
         let entry = format!("`{command}` ({} in {})", events.join(", "), path.display());
+        if cfg!(windows)
+            && let Some(finding) = self.check_windows_shells(command, &entry)
+        {
+            return finding;
+        }
         if !self.is_safe_to_run(command, root) {
             let message = format!("{entry} was not run, as `init` did not write it");
             return Diagnosis::Doubtful(self.fault(message));
         }
-        match probe(command, root, deadline) {
+        match probe(command, root, self.env, deadline) {
             Ok(version) if version == env!("CARGO_PKG_VERSION") => Diagnosis::Good(format!(
                 "`{command}` runs, for {} in {}",
                 count(events.len(), "event"),
@@ -256,13 +263,29 @@ impl Installer<'_> {
         }
     }
 
+    /// Reports the first of the client's Windows shells that cannot start `command`.
+    fn check_windows_shells(self, command: &str, entry: &str) -> Option<Diagnosis> {
+        let profile = self.client.profile();
+        let (title, shells) = (profile.title, profile.windows_shells);
+        let shell = shells.iter().find(|shell| !shell.can_start(command))?;
+        let problem = format!("{entry} does not run in {shell}, which {title}");
+        if shells.first() == Some(shell) {
+            return Some(Diagnosis::Broken(self.fault(format!("{problem} uses"))));
+        }
+        let mut fault = self.fault(format!("{problem} may use"));
+        if command == self.program.hook_command(self.client, self.scope) {
+            fault.hint = format!("{}, then {}", program::MOVE_IT, fault.hint);
+        }
+        Some(Diagnosis::Doubtful(fault))
+    }
+
     /// Anyone can commit a project's settings, so `doctor` must not run a program from the
     /// repository, or a command that `init` would not have written.
     fn is_safe_to_run(self, command: &str, root: &Path) -> bool {
         let Some(program) = self.program.in_hook(command, self.client) else {
             return false;
         };
-        let as_we_write = program.to_str().and_then(program::quote);
+        let as_we_write = program.to_str().and_then(shell::quote);
         let is_plain =
             as_we_write.is_some_and(|word| command == format!("{word} hook {}", self.client));
         let is_in_project = program

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::plan::{InstallPlan, unless_foreign};
 use super::settings::{InstalledHook, SettingsFile};
-use super::{Installer, plugin};
+use super::{Installer, plugin, shell};
 use crate::clients::profile::HookEvent;
 use crate::error::{Error, Kind, Result};
 
@@ -153,8 +153,7 @@ impl Installer<'_> {
 
     /// Whether `hook` is the user's own command that calls ours. We never edit such a hook.
     pub(super) fn is_wrapped(self, hook: &InstalledHook) -> bool {
-        let words = shlex::split(&hook.command).unwrap_or_default();
-        words
+        shell::split(&hook.command)
             .windows(3)
             .any(|words| self.program.is_hook(words, self.client))
     }

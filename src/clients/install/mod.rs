@@ -15,6 +15,7 @@ mod program;
 mod seal;
 mod servers;
 mod settings;
+mod shell;
 mod skills;
 mod toml_servers;
 
@@ -33,6 +34,7 @@ pub(super) use mcp::{McpSettings, UserMcpFile, server_variables};
 pub(super) use permissions::PermissionRules;
 pub use plan::InstallPlan;
 pub use program::Program;
+pub(super) use shell::WindowsShell;
 
 /// The word after `init --client` for an agent that we have no hooks for.
 pub const GENERIC: &str = "generic";

@@ -1,6 +1,7 @@
 //! The rules that let a client run the skills' commands without a prompt.
 
 use super::program::{NAME, Program};
+use super::shell;
 
 /// The subcommands that the skills run. `init` and `auth` are for the user to approve.
 const ALLOWED: [&str; 2] = ["save", "recall"];
@@ -39,7 +40,7 @@ impl PermissionRules {
         let command = rule
             .strip_prefix(self.command_prefix)
             .and_then(|rest| rest.strip_suffix(self.command_suffix));
-        let words = command.and_then(shlex::split).unwrap_or_default();
+        let words = command.map(shell::split).unwrap_or_default();
         self.skill_rules.contains(&rule)
             || matches!(&words[..], [name, command] if program.is_named(name) && ALLOWED.contains(&command.as_str()))
     }

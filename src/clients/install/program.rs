@@ -4,11 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::shell;
 use crate::clients::{Client, InstallScope};
 use crate::error::{Error, Kind, Result};
 use crate::system::env::Env;
 
 pub const NAME: &str = "ckpt-issue";
+
+/// The fix for a path that a shell cannot be given.
+pub const MOVE_IT: &str = "move the binary to a folder with a plainer name";
 
 /// The running binary.
 #[derive(Debug, Clone)]
@@ -26,17 +30,15 @@ impl Program {
         let own =
             std::env::current_exe().map_err(|cause| Error::io("find", Path::new(NAME), &cause))?;
         let listed = find_on_path(NAME, env).filter(|listed| same_file(listed, &own));
-        Self::at(listed.clone().unwrap_or(own), listed.is_some())
+        // No shell runs a path in the `\\?\` form, which Windows may give.
+        let path = dunce::simplified(listed.as_ref().unwrap_or(&own));
+        Self::at(path.to_owned(), listed.is_some())
     }
 
     fn at(path: PathBuf, on_path: bool) -> Result<Self> {
-        let quoted = path.to_str().and_then(quote).ok_or_else(|| {
+        let quoted = path.to_str().and_then(shell::quote).ok_or_else(|| {
             let message = format!("{} cannot be written into a command", path.display());
-            Error::new(
-                Kind::Config,
-                message,
-                "move the binary to a folder with a plainer name",
-            )
+            Error::new(Kind::Config, message, MOVE_IT)
         })?;
         Ok(Self {
             path,
@@ -70,7 +72,7 @@ impl Program {
 
     /// Returns the program of `command`, if that is our hook for `client` and nothing more.
     pub(super) fn in_hook(&self, command: &str, client: &dyn Client) -> Option<PathBuf> {
-        let words = shlex::split(command)?;
+        let words = shell::split(command);
         self.is_hook(&words, client)
             .then(|| PathBuf::from(&words[0]))
     }
@@ -89,17 +91,6 @@ impl Program {
     pub(super) fn is(&self, other: &Path) -> bool {
         same_file(&self.path, other)
     }
-}
-
-/// Quotes for a POSIX shell. On Windows, forward slashes suit every shell that clients use.
-pub fn quote(path: &str) -> Option<String> {
-    let path = if cfg!(windows) {
-        path.replace('\\', "/")
-    } else {
-        path.to_owned()
-    };
-    let quoted = shlex::try_quote(&path).ok()?.into_owned();
-    (!path.contains(char::is_control)).then_some(quoted)
 }
 
 /// Returns what a bare name runs. Relative entries of `PATH` do not count, because a

@@ -28,6 +28,8 @@ const PROFILE: Profile = Profile {
     relocation: Some(Relocation::Parent("XDG_CONFIG_HOME")),
     settings: "plugins/ckpt-issue.js",
     format: HookFormat::Plugin(include_str!("plugin.js")),
+    // The plugin starts the hook without a shell.
+    windows_shells: &[],
     allows_comments: true,
     permissions: None,
     shared_skills: Some(SHARED_SKILLS),
