@@ -7,6 +7,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use tempfile::NamedTempFile;
+
 use super::clock::Deadline;
 use crate::error::{Error, Kind, Result};
 
@@ -48,7 +50,7 @@ pub fn write(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
         if durability == Durability::Durable {
             file.as_file().sync_data()?;
         }
-        file.persist(path)?;
+        put_in_place(file, path)?;
         sync_dir(folder, durability)
     };
     attempt().map_err(|cause| Error::io("write", path, &cause))
@@ -77,10 +79,42 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         }
         file.as_file_mut().write_all(bytes)?;
         file.as_file().sync_data()?;
-        file.persist(&target)?;
-        Ok(())
+        put_in_place(file, &target)
     };
     attempt().map_err(|cause: io::Error| Error::io("write", path, &cause))
+}
+
+/// `NamedTempFile::persist` would do, but on Windows it fails while anyone has `target` open.
+fn put_in_place(file: NamedTempFile, target: &Path) -> io::Result<()> {
+    let (_, temporary) = file.keep()?;
+    rename(&temporary, target).inspect_err(|_| drop(fs::remove_file(&temporary)))
+}
+
+/// Renames a file or folder, replacing a file at `to`.
+///
+/// Windows refuses while a program such as a virus scanner has either open without sharing it, or
+/// has a file open in the folder. That soon passes, so there a refusal is tried again.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(1);
+    const POLL: Duration = Duration::from_millis(10);
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    let is_in_use = |cause: &io::Error| {
+        cfg!(windows)
+            && matches!(
+                cause.raw_os_error(),
+                Some(ACCESS_DENIED | SHARING_VIOLATION)
+            )
+    };
+    let deadline = Deadline::after(PATIENCE);
+    loop {
+        match fs::rename(from, to) {
+            Err(cause) if is_in_use(&cause) && !deadline.left().is_zero() => {
+                std::thread::sleep(POLL);
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 /// Opens `path` for appending, creating it for this user only.
@@ -220,5 +254,21 @@ pub mod steps {
     /// Says whether anyone is watching.
     pub(super) fn take(step: Step) -> bool {
         WATCHER.with_borrow(|watcher| watcher.as_ref().map(|watcher| watcher(step)).is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_cannot_be_put_in_place_leaves_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let taken = folder.path().join("taken");
+        fs::create_dir(&taken).unwrap();
+
+        write(&taken, b"text", Durability::Cache).unwrap_err();
+
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 }

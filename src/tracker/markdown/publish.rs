@@ -40,7 +40,7 @@ impl Markdown {
     pub(super) fn withdraw(&self, _: &Lock, target: &Path) -> Result<()> {
         let attempt = || {
             let stage = self.empty_stage()?;
-            match fs::rename(target, &stage) {
+            match disk::rename(target, &stage) {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
                 outcome => outcome?,
             }
@@ -56,7 +56,7 @@ impl Markdown {
             let stage = self.empty_stage()?;
             // On a full disk, give back the space that the attempt took.
             build(&stage).inspect_err(|_| drop(clear(&stage)))?;
-            fs::rename(&stage, target)?;
+            disk::rename(&stage, target)?;
             sync_parent(target)
         };
         attempt().map_err(|cause| Error::io("write", target, &cause))
