@@ -11,7 +11,7 @@ use crate::model::Notice;
 use crate::system::clock::Deadline;
 use crate::system::disk;
 use crate::text::decode;
-use crate::tracker::{Connect, Locator, Markdown, RemoteOptions, Remotes, Trackers};
+use crate::tracker::{Connect, Locator, Markdown, RemoteOptions, Remotes, Trackers, keyring};
 
 impl Project {
     /// Returns services whose deadline starts now. No tracker is opened until it is needed.
@@ -73,6 +73,12 @@ impl Project {
         deadline: Deadline,
     ) -> Remotes {
         let has_store = !self.store.would_litter() && self.store.prepare().is_ok();
+        // Only a command on a terminal has a status line.
+        let keyring = match &self.options.status {
+            _ if !config.keyring => keyring::Access::Off,
+            Some(status) => keyring::Access::Attended(Arc::clone(status)),
+            None => keyring::Access::Unattended,
+        };
         Remotes::new(RemoteOptions {
             config,
             env: Arc::clone(&self.env),
@@ -81,6 +87,7 @@ impl Project {
             deadline,
             offline: self.is_offline(),
             log: self.options.log.clone(),
+            keyring,
         })
     }
 

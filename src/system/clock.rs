@@ -1,5 +1,6 @@
 //! Time as an effect: the wall clock, and the one deadline of a run.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
@@ -47,18 +48,36 @@ pub struct Deadline(Instant);
 
 impl Deadline {
     pub fn after(duration: Duration) -> Self {
-        Self(Instant::now() + duration)
+        Self(working_time() + duration)
     }
 
     /// Returns the time left, which is zero once the deadline has passed.
     pub fn left(self) -> Duration {
-        self.0.saturating_duration_since(Instant::now())
+        self.0.saturating_duration_since(working_time())
     }
 
     /// Returns this deadline, or one `limit` from now if that is sooner.
     pub fn within(self, limit: Duration) -> Self {
         self.min(Self::after(limit))
     }
+}
+
+/// How many milliseconds this process has spent in [`wait_for_person`].
+static WAITED: AtomicU64 = AtomicU64::new(0);
+
+/// Runs `wait`, and then moves every deadline back by as long as that took. Deadlines are there to
+/// catch what hangs, and a person who types a password does not.
+pub fn wait_for_person<T>(wait: impl FnOnce() -> T) -> T {
+    let started = Instant::now();
+    let answer = wait();
+    let waited = u64::try_from(started.elapsed().as_millis()).unwrap_or_default();
+    WAITED.fetch_add(waited, Ordering::Relaxed);
+    answer
+}
+
+/// Returns the present, by a clock that leaves out the waits for a person.
+fn working_time() -> Instant {
+    Instant::now() - Duration::from_millis(WAITED.load(Ordering::Relaxed))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use super::github::GitHub;
 use super::gitlab::GitLab;
 use super::http::{Api, Network, RequestLog};
 use super::site::Site;
-use super::token::{Lookup, Token, TokenSource};
+use super::token::{Lookup, Token, TokenSource, keyring};
 use super::{Connect, Locator, Tracker};
 use crate::config::Config;
 use crate::error::Result;
@@ -31,6 +31,7 @@ pub struct RemoteOptions<'a> {
     pub deadline: Deadline,
     pub offline: bool,
     pub log: Option<RequestLog>,
+    pub keyring: keyring::Access,
 }
 
 /// The remote trackers of one run. They share connections, tokens and a deadline.
@@ -39,7 +40,7 @@ pub struct Remotes {
     network: Arc<Network>,
     locator: Arc<Locator>,
     cache: Cache,
-    use_keyring: bool,
+    keyring: keyring::Access,
     apis: Mutex<HashMap<(Service, Url), Arc<Api>>>,
     trackers: Mutex<HashMap<Remote, Arc<dyn Tracker>>>,
 }
@@ -58,7 +59,7 @@ impl Remotes {
             env: options.env,
             locator: options.locator,
             cache: Cache::new(options.cache_dir),
-            use_keyring: config.keyring,
+            keyring: options.keyring,
             apis: Mutex::default(),
             trackers: Mutex::default(),
         }
@@ -93,17 +94,10 @@ impl Remotes {
 
     fn api(&self, service: Service, root: &Url) -> Arc<Api> {
         let (network, locator) = (Arc::clone(&self.network), Arc::clone(&self.locator));
-        let (url, use_keyring, env) = (root.clone(), self.use_keyring, Arc::clone(&self.env));
+        let (url, keyring, env) = (root.clone(), self.keyring.clone(), Arc::clone(&self.env));
         let lookup = move || {
             let (site, relation) = (Site::of(&url), locator.relation(&url));
-            let lookup = Lookup::find(
-                &env,
-                service,
-                &site,
-                relation,
-                use_keyring,
-                network.deadline(),
-            );
+            let lookup = Lookup::find(&env, service, &site, relation, &keyring, network.deadline());
             network.log(|| match &lookup.token {
                 Some(token) => format!("the token for {site} is from {}", token.source),
                 None => lookup.missing(&site).message,

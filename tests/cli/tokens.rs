@@ -233,6 +233,36 @@ fn a_stuck_keyring_is_passed_over_and_named() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "needs `script`; .ci/suites/disk runs it"]
+fn terminal_waits_for_a_keyring_that_asks_and_still_has_time_to_post() {
+    let rig = Rig::new(GitHub);
+    let socket = rig.repo.top().join("bus");
+    let bus = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    // It keeps silent for longer than the whole save may take, then hangs up.
+    std::thread::spawn(move || {
+        let _caller = bus.accept().unwrap();
+        drop(bus);
+        std::thread::sleep(std::time::Duration::from_secs(7));
+    });
+    let repo = rig
+        .repo
+        .without("CKPT_ISSUE_TOKEN")
+        .with("CKPT_ISSUE_KEYRING", "1")
+        .with("CKPT_ISSUE_TIMEOUT_SECONDS", "5")
+        .with(
+            "DBUS_SESSION_BUS_ADDRESS",
+            &format!("unix:path={}", socket.display()),
+        )
+        .with_program("gh", &format!("echo {}", rig.forge().token(OWNER)));
+
+    repo.on_terminal("--json save one")
+        .ok()
+        .says("waiting for the system keyring")
+        .says(r#""delivery": "posted""#);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 #[ignore = "needs the Secret Service of .ci/suites/keyring"]
 fn a_real_keyring_holds_the_token_from_login_to_logout() {
     let rig = Rig::new(GitHub);

@@ -8,7 +8,6 @@ mod programs;
 mod variables;
 
 use std::fmt;
-use std::time::Duration;
 
 use http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
@@ -20,8 +19,6 @@ use crate::error::{Error, Kind, Result};
 use crate::model::Service;
 use crate::system::clock::Deadline;
 use crate::system::env::Env;
-
-const KEYRING_LIMIT: Duration = Duration::from_secs(1);
 
 /// Where a token came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,7 +121,7 @@ impl Lookup {
         service: Service,
         site: &Site,
         relation: HostRelation,
-        use_keyring: bool,
+        keyring: &keyring::Access,
         deadline: Deadline,
     ) -> Self {
         let variable = |name: &str| {
@@ -148,9 +145,7 @@ impl Lookup {
                 None => {}
             }
         }
-        if use_keyring {
-            lookup.accept(from_keyring(site, deadline));
-        }
+        lookup.accept(from_keyring(site, keyring, deadline));
         if lookup.token.is_none()
             && let Some(helper) = Helper::new(service, site, env.folder(), deadline)
         {
@@ -187,7 +182,11 @@ impl Lookup {
     }
 }
 
-fn from_keyring(site: &Site, deadline: Deadline) -> Result<Option<Token>> {
-    let text = keyring::get(site, deadline.within(KEYRING_LIMIT))?;
+fn from_keyring(
+    site: &Site,
+    access: &keyring::Access,
+    deadline: Deadline,
+) -> Result<Option<Token>> {
+    let text = keyring::get(site, access, deadline)?;
     Ok(text.and_then(|text| Token::new(TokenSource::Keyring, &text)))
 }
