@@ -1,7 +1,7 @@
 //! `resume`, and starting a client on the work.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::Args;
@@ -65,11 +65,16 @@ impl Resume {
         let Some((client, program)) = self.client.zip(program) else {
             return Ok(ExitCode::SUCCESS);
         };
+        let prompt = if is_batch_file(&program) {
+            one_line_prompt(&report)
+        } else {
+            prompt(&report)
+        };
         let mut command = Command::new(program);
         command
             .args(self.arguments)
             .args(&client.profile().launch[1..])
-            .arg(prompt(&report));
+            .arg(prompt);
         command
             .current_dir(&report.root)
             .env(SESSION_VARIABLE, report.session.as_str());
@@ -94,6 +99,19 @@ fn prompt(report: &ResumeReport) -> String {
         "Carry on with issue {}. It is claimed for you, and this is its saved state.\n\n<ckpt-issue>{}</ckpt-issue>",
         report.issue,
         notes.trim_end()
+    )
+}
+
+/// On Windows, npm installs a program as a batch file, whose arguments cannot hold a line break.
+fn is_batch_file(program: &Path) -> bool {
+    let extension = program.extension().unwrap_or_default().to_ascii_lowercase();
+    cfg!(windows) && (extension == "cmd" || extension == "bat")
+}
+
+fn one_line_prompt(report: &ResumeReport) -> String {
+    format!(
+        "Carry on with issue {}. It is claimed for you. Run `ckpt-issue recall` to read its saved state.",
+        report.issue
     )
 }
 
