@@ -42,7 +42,9 @@ install_once() {
 }
 
 install_conda() {
-  micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "$2"
+  local packages
+  read -ra packages <<<"$2"
+  micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "${packages[@]}"
 }
 
 install_crate() {
@@ -70,9 +72,9 @@ install_debian() {
   rm -rf "$1/lists" "$1/cache"
 }
 
-# need_conda NAME=VERSION
+# need_conda NAME=VERSION...: packages that are named together share a folder.
 need_conda() {
-  install_once conda "$1" && PATH=$(tool_dir conda "$1")/bin:$PATH
+  install_once conda "$*" && PATH=$(tool_dir conda "$*")/bin:$PATH
 }
 
 # need_crate NAME@VERSION: builds it, without its optional features.
