@@ -128,6 +128,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
+    use crate::git::fixture::Repo;
 
     #[rstest]
     #[case(" M api/auth.py", Some("api/auth.py"))]

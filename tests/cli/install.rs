@@ -260,7 +260,8 @@ fn the_skills_commands_work() {
         sandbox.json(&["recall"])["checkpoint"]["other"],
         json!([{"heading": "Rules", "body": rules}])
     );
-    let help = sandbox.run(&["save", "--help"]).ok().stdout;
+    let help = ["save", "handoff"].map(|command| sandbox.run(&[command, "--help"]).ok().stdout);
+    let help = help.concat();
     for flag in skill
         .split([' ', '`'])
         .filter(|word| word.starts_with("--") && word.len() > 4 && !word.contains('\n'))
