@@ -144,6 +144,9 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
+    if let Some(client) = installed_hook() {
+        return hook::run(client, Env::of_process(), false, Options::default());
+    }
     let mut cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
@@ -152,6 +155,16 @@ pub fn run() -> ExitCode {
     let json = cli.global.json;
     let executed = execute(cli).and_then(|code| output::finish().map(|()| code));
     executed.unwrap_or_else(|error| output::fail(&error, json))
+}
+
+/// Returns the client, if the command is `hook CLIENT` and no more. That runs after every tool
+/// call, and setting up the parser would take a tenth of its time.
+fn installed_hook() -> Option<&'static dyn Client> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    match arguments.as_slice() {
+        [command, client] if command == "hook" => clients::find(client.to_str()?),
+        _ => None,
+    }
 }
 
 fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {

@@ -160,8 +160,7 @@ impl PayloadFields {
     fn read(input: impl Read) -> Result<Self> {
         // Each decoder takes off one BOM. PowerShell's pipe adds its own to text that has one.
         let text = DecodeReaderBytes::new(DecodeReaderBytes::new(input.take(MAX_PAYLOAD)));
-        let mut json =
-            serde_json::Deserializer::from_reader(BufReader::with_capacity(64 * 1024, text));
+        let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
         HashMap::deserialize(&mut json).map(Self).map_err(|cause| {
             // The parser's message for bad JSON would quote the input.
             let cause = if cause.is_io() {

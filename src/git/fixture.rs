@@ -80,7 +80,7 @@ impl Repo {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        self.open().snapshot(ample()).unwrap()
+        self.open().snapshot(ample(), || {}).unwrap()
     }
 
     pub fn beside(&self, name: &str) -> PathBuf {

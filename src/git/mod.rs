@@ -1,9 +1,8 @@
 //! What git knows about the place where the user works.
 //!
-//! libgit2 answers what needs no process: where the repository is, HEAD, the config and the remote.
-//! `git` itself gives the log and the status, because libgit2 abbreviates hashes differently, runs
-//! no filters and cannot read a sparse index. `git` also answers the rest wherever libgit2 cannot
-//! open the repository.
+//! libgit2 answers what needs no process: where the repository is, HEAD, the config, the remote and
+//! most logs. `git` itself gives the status, because libgit2 runs no filters and cannot read a sparse
+//! index. `git` also answers the rest wherever libgit2 cannot open the repository.
 //!
 //! Only [`Workspace::commit`] and the `handover` module write to the repository or take a git lock.
 
@@ -15,6 +14,7 @@ mod drift;
 mod fixture;
 mod handover;
 mod head;
+mod log;
 mod snapshot;
 mod status;
 mod workspace;

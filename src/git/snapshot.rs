@@ -7,6 +7,8 @@ use crate::error::{Kind, Result};
 use crate::model::{Snapshot, Totals};
 use crate::system::clock::Deadline;
 
+/// How many commits a snapshot keeps.
+const COMMITS: usize = 10;
 /// How many lines of the status a snapshot keeps.
 const CHANGES: usize = 20;
 /// The remark on a branch before its first commit.
@@ -28,14 +30,15 @@ fn totals_of(status: &str) -> Totals {
 
 impl Workspace {
     /// Records the branch, the last commits and the changes. It fails only if `git` hangs or fails.
-    pub fn snapshot(&self, deadline: Deadline) -> Result<Snapshot> {
+    /// `meanwhile` is work that the caller can have done while git runs.
+    pub fn snapshot(&self, deadline: Deadline, meanwhile: fn()) -> Result<Snapshot> {
         if let Found::Folder(reason) = self.found {
             return Ok(Snapshot {
                 remark: reason.map(str::to_owned),
                 ..Snapshot::default()
             });
         }
-        match self.ask_git_for_snapshot(deadline) {
+        match self.ask_git_for_snapshot(deadline, meanwhile) {
             Err(error) if error.kind == Kind::NotFound => Ok(Snapshot {
                 branch: self.branch_by(deadline),
                 remark: Some(NO_GIT.to_owned()),
@@ -45,17 +48,16 @@ impl Workspace {
         }
     }
 
-    fn ask_git_for_snapshot(&self, deadline: Deadline) -> Result<Snapshot> {
+    fn ask_git_for_snapshot(&self, deadline: Deadline, meanwhile: fn()) -> Result<Snapshot> {
         // The status takes longest, so everything else happens while it runs.
         let status = self
             .has_work_tree()
             .then(|| self.read(&["status", "--short", "--no-branch"]))
             .transpose()?;
-        let range = ["-10", "--ignore-missing", "HEAD", "--"];
-        let log = self.read(&[ONELINE, range].concat())?;
+        let commits = self.last_commits(deadline)?;
         let branch = self.branch_by(deadline);
         let operation = self.operation(deadline);
-        let commits: Vec<_> = log.text(deadline)?.lines().map(str::to_owned).collect();
+        meanwhile();
         let status = status.map(|status| status.text(deadline)).transpose()?;
 
         let head = commits.first().and_then(|line| line.split(' ').next());
@@ -73,6 +75,15 @@ impl Workspace {
             changes: status.lines().take(CHANGES).map(str::to_owned).collect(),
             totals: totals_of(&status),
         })
+    }
+
+    fn last_commits(&self, deadline: Deadline) -> Result<Vec<String>> {
+        if let Some(commits) = self.recent_commits(COMMITS) {
+            return Ok(commits);
+        }
+        let range = [&format!("-{COMMITS}"), "--ignore-missing", "HEAD", "--"];
+        let log = self.read(&[ONELINE, range].concat())?.text(deadline)?;
+        Ok(log.lines().map(str::to_owned).collect())
     }
 
     /// Counts the lines added to and removed from tracked files since HEAD.
@@ -179,7 +190,9 @@ mod tests {
             repo.git(&["config", key, value]);
         }
 
-        let snapshot = open(&repo.root.join("sub")).snapshot(ample()).unwrap();
+        let snapshot = open(&repo.root.join("sub"))
+            .snapshot(ample(), || {})
+            .unwrap();
 
         assert_eq!(snapshot.commits, expected);
         assert_eq!(snapshot.changes, ["?? sub/café.txt"]);
@@ -236,7 +249,7 @@ mod tests {
     fn a_damaged_index_is_an_error_in_gits_words() {
         let repo = Repo::new();
         repo.write(".git/index", "garbled");
-        let error = repo.open().snapshot(ample()).unwrap_err();
+        let error = repo.open().snapshot(ample(), || {}).unwrap_err();
         assert!(error.message.contains("index file"), "{error}");
     }
 

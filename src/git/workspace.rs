@@ -222,7 +222,7 @@ impl Workspace {
     }
 
     /// Returns libgit2's repository, unless some config comes from where it does not look.
-    fn library_with_whole_config(&self) -> Option<MutexGuard<'_, Repository>> {
+    pub(super) fn library_with_whole_config(&self) -> Option<MutexGuard<'_, Repository>> {
         let variables = ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"];
         if variables.iter().any(|name| env::var_os(name).is_some()) {
             return None;

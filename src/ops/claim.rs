@@ -46,7 +46,7 @@ impl Project {
             }
             let report = self.move_claim(&session, Event::Release, id, false)?;
             if report.delivery != Delivery::Unchanged
-                && let Ok(git) = (self.effects.snapshot)(&self.workspace, self.deadline())
+                && let Ok(git) = (self.effects.snapshot)(&self.workspace, self.deadline(), || {})
             {
                 self.warn_of_work_only_here(&git, false);
             }

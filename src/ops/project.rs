@@ -62,7 +62,7 @@ impl<T> From<Error> for Outcome<T> {
 /// The parts of the outside world that the simulation replaces.
 pub struct Effects {
     pub clock: Arc<dyn Clock + Send>,
-    pub snapshot: fn(&Workspace, Deadline) -> Result<Snapshot>,
+    pub snapshot: fn(&Workspace, Deadline, fn()) -> Result<Snapshot>,
     /// `None` is the real servers.
     pub servers: Option<Arc<dyn Connect>>,
 }

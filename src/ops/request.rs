@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Project;
 use crate::error::Result;
+use crate::format::Templates;
 use crate::model::{
     CheckpointId, CodeSeen, Delta, Event, Notice, Observation, OptionalStep, Section, SessionId,
     Snapshot, TextKey, Time, paths,
@@ -30,7 +31,8 @@ impl Project {
             let deadline = self.deadline();
             let deadline = deadline.within(deadline.left() / 2);
             // If git fails, the notes matter more: the checkpoint says that its state is unknown.
-            seen.git = (self.effects.snapshot)(&self.workspace, deadline).unwrap_or_else(|error| {
+            let snapshot = (self.effects.snapshot)(&self.workspace, deadline, Templates::prepare);
+            seen.git = snapshot.unwrap_or_else(|error| {
                 self.notices
                     .push(Notice::StepFailed(OptionalStep::RecordGit, error));
                 Snapshot {

@@ -17,7 +17,6 @@ use crate::model::{
     SessionId, apply,
 };
 use crate::store::{Given, Request};
-use crate::system::parallel;
 use crate::text::one_line;
 use crate::tracker::storable_id;
 
@@ -202,11 +201,14 @@ fn request(
             IssueArg::Named(id) => IssueArg::Named(storable_id(id)?),
             other => other.clone(),
         },
-        created: (input.created.iter())
-            .map(|id| storable_id(id))
-            .collect::<Result<_>>()?,
+        created: services
+            .map(|services| traces::created_issues(services, session))
+            .unwrap_or_default(),
         is_guess: false,
     };
+    for id in &input.created {
+        given.created.push(storable_id(id)?);
+    }
     let event = if input.completes {
         Event::Complete
     } else {
@@ -223,16 +225,7 @@ fn request(
         }
         delta.extra.extend(section);
     }
-    // A request spends most of its time waiting for git.
-    let (request, traced) = parallel::both(
-        || project.request(session, event, delta, &input.export),
-        || {
-            Templates::prepare();
-            services.map(|services| traces::created_issues(services, session))
-        },
-    );
-    let (mut request, secrets) = request?;
-    given.created.splice(..0, traced.unwrap_or_default());
+    let (mut request, secrets) = project.request(session, event, delta, &input.export)?;
     if input.shares_trace {
         request = project.with_seen(request, |seen| seen.shares_trace = true)?;
     }

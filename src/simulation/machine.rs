@@ -156,7 +156,7 @@ impl Machine {
     }
 }
 
-fn any_snapshot(_: &Workspace, _: Deadline) -> Result<Snapshot> {
+fn any_snapshot(_: &Workspace, _: Deadline, _: fn()) -> Result<Snapshot> {
     Ok(Snapshot {
         branch: Some([DEFAULT_BRANCH, TASK_BRANCH][fastrand::usize(..2)].to_owned()),
         changes: vec![format!(" M {}.rs", fastrand::u8(..3))],

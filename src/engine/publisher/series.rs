@@ -39,6 +39,7 @@ impl Publisher<'_> {
         if !(is_same_issue && is_plain_save && before.is_held_by(entry.session())) {
             return Ok(None);
         }
+        self.opener.ask_consent(&at.place)?;
         let view = self
             .reader
             .read_listed(before.issue.clone(), &CommentRange::Recent)?;
@@ -56,13 +57,21 @@ impl Publisher<'_> {
         if let Some(before) = series.view.replace(view.clone())
             && before.issue.at != view.issue.at
         {
-            self.unfold_newest(&before);
+            self.reopen(&before);
         }
     }
 
     /// Opens the last checkpoint, if it was posted folded and the next one did not come.
     pub fn end_series(&self, series: Series) {
         if let Some(view) = &series.view {
+            self.reopen(view);
+        }
+    }
+
+    fn reopen(&self, view: &IssueView) {
+        let is_folded = view.thread.newest().is_some_and(|post| post.is_folded);
+        // The next save may have stayed away because the project has become public.
+        if is_folded && self.opener.ask_consent(&view.issue.at.place).is_ok() {
             self.unfold_newest(view);
         }
     }

@@ -272,7 +272,7 @@ impl Project {
             .held()
             .filter(|&old| old != at && !record.is_free())
         {
-            let git = (self.effects.snapshot)(&self.workspace, self.deadline())?;
+            let git = (self.effects.snapshot)(&self.workspace, self.deadline(), || {})?;
             self.notices.push(Notice::LeftIssue {
                 name: services.locator.name(old),
                 files: git.totals.all(),
