@@ -1,8 +1,11 @@
 //! Lets a session's queued saves share their requests, so that each costs one read and one write.
 //!
-//! The first save reads the issue, its comments and the lists of issues. The next ones read only
-//! the comments. They cannot skip that: a holder who posts twice without noticing a takeover would
-//! take the issue back, as its second comment follows directly on its first.
+//! The first save reads the project, the issue, its comments and the lists of issues. The next ones
+//! read only the comments. They cannot skip that: a holder who posts twice without noticing a
+//! takeover would take the issue back, as its second comment follows directly on its first.
+//!
+//! A series lasts no longer than one deadline. That is how late it may notice that the issue was
+//! closed, or the project made public.
 
 use super::Publisher;
 use crate::engine::composer::Lists;
@@ -39,7 +42,6 @@ impl Publisher<'_> {
         if !(is_same_issue && is_plain_save && before.is_held_by(entry.session())) {
             return Ok(None);
         }
-        self.opener.ask_consent(&at.place)?;
         let view = self
             .reader
             .read_listed(before.issue.clone(), &CommentRange::Recent)?;
