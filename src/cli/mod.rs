@@ -20,6 +20,7 @@ mod recall;
 mod resume;
 mod save;
 mod search;
+mod session_flag;
 mod spinner;
 mod status;
 mod sync;
@@ -152,6 +153,9 @@ pub fn run() -> ExitCode {
         Err(error) => return usage(&error),
     };
     cli.global.json |= matches!(&cli.command, Command::Lint(lint) if lint.wants_json());
+    if let Some(session) = &cli.global.session {
+        session_flag::remember(session);
+    }
     let json = cli.global.json;
     let executed = execute(cli).and_then(|code| output::finish().map(|()| code));
     executed.unwrap_or_else(|error| output::fail(&error, json))

@@ -11,6 +11,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::json;
 
+use super::session_flag::with_reminder;
 use crate::error::{Error, Result};
 use crate::ops::Outcome;
 use crate::text::printable;
@@ -83,7 +84,7 @@ pub fn notices<T>(outcome: Outcome<T>) -> Result<T> {
         };
         note(style, label, &notice.to_string());
         if let Some(hint) = notice.hint() {
-            note(BOLD, "hint", &hint);
+            note(BOLD, "hint", &with_reminder(&hint));
         }
     }
     outcome.result
@@ -112,13 +113,14 @@ pub fn note(style: Style, label: &str, text: &str) {
 
 /// Prints `error` and returns its exit code.
 pub fn fail(error: &Error, as_json: bool) -> ExitCode {
+    let hint = with_reminder(&error.hint);
     if as_json && WRITE_FAILURE.get().is_none() {
         json(
-            &json!({ "error": { "code": error.kind.code(), "message": error.message, "hint": error.hint } }),
+            &json!({ "error": { "code": error.kind.code(), "message": error.message, "hint": hint } }),
         );
     } else {
         note(BAD, "error", &error.message);
-        note(BOLD, "hint", &error.hint);
+        note(BOLD, "hint", &hint);
     }
     ExitCode::from(error.kind.exit_code())
 }

@@ -30,6 +30,27 @@ fn a_held_issue_needs_a_takeover(#[values(Local, GitHub, GitLab)] backend: Backe
     assert_eq!(a.json(&["list"])[0]["holder"]["session"], "b");
 }
 
+#[test]
+fn a_hint_says_to_repeat_the_session_flag() {
+    let rig = Rig::new(Local);
+    let saved = rig.repo.session("a").save(&["first"]);
+    let save = ["save", "second", "--issue", text(&saved, "issue")];
+    let run_as_named = |args: &[&str]| rig.repo.run(&[args, &["--session", "my review"]].concat());
+    let reminder = "save --new`; keep `--session 'my review'` on each command that you run";
+
+    run_as_named(&save).exits(5).says(reminder);
+    let refusal = run_as_named(&[&save[..], &["--json"]].concat()).json();
+    assert!(text(&refusal["error"], "hint").ends_with(reminder));
+
+    // This hint has no command that acts as a session.
+    run_as_named(&["save", "--from", "absent.md"])
+        .says("hint:")
+        .never_says("--session");
+    // A variable lasts from one command to the next.
+    let by_variable = rig.repo.session("b").run(&save);
+    by_variable.exits(5).never_says("--session");
+}
+
 #[rstest]
 fn a_released_issue_goes_to_whoever_recalls_it(#[values(Local, GitHub, GitLab)] backend: Backend) {
     let rig = Rig::new(backend);
