@@ -206,7 +206,9 @@ impl Init {
             rows.push((file.action, file.shown.clone()));
         }
         rows.extend(report.next.iter().map(|step| ("next", step.clone())));
-        let heading = if report.files.is_empty() {
+        let heading = if report.files.is_empty() && report.mcp.is_some() {
+            styled(BOLD, "The MCP server must be added by hand")
+        } else if report.files.is_empty() {
             styled(BOLD, "Nothing to change")
         } else if self.dry_run {
             styled(BOLD, "Dry run: nothing was written")

@@ -125,6 +125,12 @@ fn what_it_cannot_register_it_prints() {
     let report = sandbox.json(&["init", "--mcp"]);
     assert_eq!((&report["mcp"], &report["files"]), (&snippet, &json!([])));
     sandbox
+        .run(&["init", "--mcp", "--client", "none"])
+        .ok()
+        .says("The MCP server must be added by hand")
+        .says(&format!("{snippet:#}"))
+        .never_says("Nothing to change");
+    sandbox
         .run(&["init", "--mcp", "--client", "generic"])
         .ok()
         .says(&format!("{snippet:#}"));
