@@ -6,7 +6,7 @@
 
 use super::escape;
 use crate::model::{Checkpoint, Marker, Note, NoteChanges, Section, changes, checksum};
-use crate::text::{clip_at_word, one_line};
+use crate::text::{clip_at_word, one_line, split_at_colon};
 
 const HEAD: &str = "<!-- ckpt-issue:folded --><details><summary>";
 const TAIL: &str = "--></details>";
@@ -210,7 +210,7 @@ impl Phrase {
 
     /// One word before the colon is a topic, as in "Storage: use Postgres", and cannot stand alone.
     fn leave_out_reason(&mut self) {
-        if let Some((what, _)) = self.text.split_once(": ")
+        if let Some((what, _)) = split_at_colon(&self.text)
             && self.has_reason
             && what.contains(' ')
         {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, Extra, Merge, Note, Section};
+use crate::text::split_at_colon;
 use crate::text::unify_line_ends;
 
 /// What the user gave to one save.
@@ -144,8 +145,7 @@ pub(super) fn key_of(item: &str) -> &str {
             .iter()
             .any(|verb| key.trim_matches('*').eq_ignore_ascii_case(verb))
     };
-    let key = item
-        .split_once(": ")
+    let key = split_at_colon(item)
         .map(|(key, _)| key)
         .filter(|key| !is_verb(key))
         .unwrap_or(item);

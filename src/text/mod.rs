@@ -1,9 +1,11 @@
 //! Text on its way in from files and out to people.
 
+mod colon;
 mod decode;
 mod display;
 pub mod pasted;
 
+pub use colon::split_at_colon;
 pub use decode::{MAX_INPUT, decode, unify_line_ends};
 pub use display::{
     age, clip, clip_at_word, clip_middle, clip_words, count, one_line, printable, reorders_text,

@@ -6,6 +6,7 @@ use super::Fault;
 use super::schema::{self, find, is_key};
 use super::tree::{Node, Value};
 use crate::redact::{MASK, names_secrets};
+use crate::text::split_at_colon;
 
 /// The fields in which other tools say what an entry is, the likeliest first.
 const TITLES: [&str; 11] = [
@@ -75,7 +76,7 @@ pub fn item(entry: &Node, fields: &[&'static str]) -> Result<String, Fault> {
     let details: Vec<_> = rest.iter().map(detail).collect();
     let details = details.join("; ");
     // A file is known by what precedes the first colon.
-    if fields.first() == Some(&"path") && !text.contains(": ") {
+    if fields.first() == Some(&"path") && split_at_colon(&text).is_none() {
         Ok(format!("{text}: {details}"))
     } else {
         Ok(format!("{text} ({details})"))

@@ -1,6 +1,7 @@
 //! The keys of a state file, and how a record and a section's item turn into each other.
 
 use crate::model::Section;
+use crate::text::split_at_colon;
 
 /// Written for other tools, and ignored on reading.
 pub const HEADER: [&str; 3] = ["created", "session_id", "project"];
@@ -119,7 +120,7 @@ fn joined(parts: &[&str], separator: &str) -> String {
 
 /// Splits an item into `width` values that [`join`] turns back into it.
 pub fn split(item: &str, width: usize) -> Vec<&str> {
-    let (what, why) = item.split_once(": ").unwrap_or((item, ""));
+    let (what, why) = split_at_colon(item).unwrap_or((item, ""));
     let with_action = ACTIONS.iter().find_map(|words| {
         let path = what
             .strip_suffix(')')?

@@ -57,6 +57,18 @@ fn state_is_written_under_the_shared_keys() {
 }
 
 #[test]
+fn a_field_in_brackets_does_not_become_the_rationale() {
+    let notes = read("decisions: [{decision: X, owner: bob}]");
+    let checkpoint = saved(&[(Decisions, &notes.items(Decisions)[0])]);
+    let written: serde_json::Value =
+        serde_json::from_str(&write(StateFormat::Json, &checkpoint, "")).unwrap();
+    assert_eq!(
+        written["decisions"],
+        serde_json::json!([{"decision": "X (owner: bob)"}])
+    );
+}
+
+#[test]
 fn text_that_a_reader_or_a_terminal_could_mistake_is_quoted() {
     let written = |text: &str| emit::yaml(&serde_json::json!({ "task": text }));
     for text in [
