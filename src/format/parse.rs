@@ -12,6 +12,9 @@ use crate::text::{one_line, unify_line_ends};
 
 pub(super) const TITLE: &str = "session checkpoint";
 
+/// How an item of a task list starts.
+pub(super) const CHECKBOXES: [&str; 3] = ["[ ] ", "[x] ", "[X] "];
+
 /// How our remark on left-out items goes on after `3 more`. Any other words there are a person's.
 const AFTER_MORE: [&str; 4] = [
     "did not fit",
@@ -147,7 +150,10 @@ pub(super) fn lead_with(label: &str, items: &mut Vec<String>) {
     }
     for item in items {
         let gap = if item.contains('\n') { '\n' } else { ' ' };
-        *item = format!("{}:{gap}{item}", label.trim_end_matches(':'));
+        // A checkbox is one only at the start of its item.
+        let checkbox = CHECKBOXES.iter().find(|&start| item.starts_with(start));
+        let (checkbox, text) = item.split_at(checkbox.map_or(0, |checkbox| checkbox.len()));
+        *item = format!("{checkbox}{}:{gap}{text}", label.trim_end_matches(':'));
     }
 }
 

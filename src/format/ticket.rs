@@ -3,6 +3,7 @@
 use pulldown_cmark::{Event, Tag};
 
 use super::blocks::{BlockKind, blocks};
+use super::parse::CHECKBOXES;
 use super::{body, escape, render};
 use crate::model::{Ticket, plain_words};
 use crate::text::one_line;
@@ -91,9 +92,7 @@ fn names_criteria(heading: &str) -> bool {
 }
 
 fn has_box(item: &str) -> bool {
-    ["[ ] ", "[x] ", "[X] "]
-        .iter()
-        .any(|square| item.contains(square))
+    CHECKBOXES.iter().any(|square| item.contains(square))
 }
 
 /// Issue templates leave their instructions behind in HTML comments.

@@ -68,6 +68,15 @@ fn subheadings_lead_their_items() {
 }
 
 #[test]
+fn a_checkbox_stays_in_front_of_the_subheading() {
+    let notes = read("## Next steps\n### API\n- [ ] fix a.py\n- [link](b.md)");
+    assert_eq!(
+        notes.items(Next),
+        ["[ ] API: fix a.py", "API: [link](b.md)"]
+    );
+}
+
+#[test]
 fn a_long_subheading_is_not_copied_to_every_item() {
     let label = "word ".repeat(50);
     let notes = read(&format!(
