@@ -2,7 +2,7 @@
 //!
 //! A reader sees a file whole or not at all, whenever the writer is killed.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
@@ -42,10 +42,7 @@ pub fn write(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
     let attempt = || {
         let folder = folder_of(path);
         create_dir(folder, durability)?;
-        // The leading dot keeps a killed writer's leftover out of `names`.
-        let mut file = tempfile::Builder::new()
-            .prefix(".tmp-")
-            .tempfile_in(folder)?;
+        let mut file = temporary_in(folder, private_options())?;
         file.as_file_mut().write_all(bytes)?;
         if durability == Durability::Durable {
             file.as_file().sync_data()?;
@@ -70,10 +67,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         let chain = std::iter::successors(Some(path.to_owned()), follow);
         let target = chain.take(MAX_LINKS).last().unwrap_or_default();
         fs::create_dir_all(folder_of(&target))?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.prefix(".tmp-").tempfile_in(folder_of(&target))?;
+        let mut file = temporary_in(folder_of(&target), File::options())?;
         if let Some(old) = old {
             file.as_file().set_permissions(old)?;
         }
@@ -82,6 +76,17 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         put_in_place(file, &target)
     };
     attempt().map_err(|cause: io::Error| Error::io("write", path, &cause))
+}
+
+/// Creates a file in `folder` that is removed unless it is put in place.
+///
+/// `Builder::tempfile_in` would add the file's random name to an error, which is no use to the user.
+fn temporary_in(folder: &Path, mut options: OpenOptions) -> io::Result<NamedTempFile> {
+    options.write(true).create_new(true);
+    // The leading dot keeps a killed writer's leftover out of `names`.
+    tempfile::Builder::new()
+        .prefix(".tmp-")
+        .make_in(folder, |path| options.open(path))
 }
 
 /// `NamedTempFile::persist` would do, but on Windows it fails while anyone has `target` open.
@@ -119,10 +124,16 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Opens `path` for appending, creating it for this user only.
 pub fn open_private(path: &Path) -> io::Result<File> {
+    private_options().create(true).append(true).open(path)
+}
+
+/// Returns the options for a file that only this user may read.
+fn private_options() -> OpenOptions {
     let mut options = File::options();
+    options.read(true);
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).read(true).append(true).open(path)
+    options
 }
 
 /// Returns the bytes of `path`, or `None` if it does not exist.
@@ -270,5 +281,26 @@ mod tests {
         write(&taken, b"text", Durability::Cache).unwrap_err();
 
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    /// The path is as long as Linux allows, so only the temporary file's is too long. Unlike a
+    /// read-only folder, that stops root too.
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn an_error_does_not_name_the_temporary_file() {
+        const FOLDER_LENGTH: usize = 4_090;
+        let top = tempfile::tempdir().unwrap();
+        let mut folder = top.path().to_owned();
+        while folder.as_os_str().len() < FOLDER_LENGTH {
+            let room = FOLDER_LENGTH - folder.as_os_str().len();
+            folder.push("d".repeat(room.min(200)));
+        }
+        fs::create_dir_all(&folder).unwrap();
+        let path = folder.join("a");
+
+        for outcome in [write(&path, b"", Durability::Cache), replace(&path, b"")] {
+            let message = outcome.unwrap_err().message;
+            assert!(!message.contains(".tmp-"), "{message}");
+        }
     }
 }
