@@ -3,6 +3,8 @@
 //! Anyone's repository can bring such a file, and a hook acts on it unasked. It
 //! must not reach outside the work tree, into git's folder, or over a file that
 //! is not a checkpoint.
+//!
+//! Each refusal ends the sentence "a file that comes with a project …".
 
 use std::path::{Component, Path, PathBuf};
 
@@ -19,7 +21,7 @@ pub fn confine(
     agent_folders: &[&str],
     resolve: Resolve,
 ) -> Result<PathBuf, &'static str> {
-    const OUTSIDE: &str = "names a path outside the work tree";
+    const OUTSIDE: &str = "cannot name a path outside the work tree";
     let written = path.strip_prefix(root).map_err(|_| OUTSIDE)?;
     if written.components().any(|c| c == Component::ParentDir) {
         return Err(OUTSIDE);
@@ -28,11 +30,11 @@ pub fn confine(
     let real = path.strip_prefix(root).map_err(|_| OUTSIDE)?;
     // `git~1` is the short name that Windows may have for `.git`.
     if names(real).any(|name| matches!(as_on_windows(&name), ".git" | "git~1")) {
-        return Err("names a path inside `.git`");
+        return Err("cannot name a path inside `.git`");
     }
     let is_active = |name: &str| ACTIVE_FOLDERS.contains(&name) || agent_folders.contains(&name);
     if names(real).any(|name| is_active(as_on_windows(&name))) {
-        return Err("names a path among the settings of CI or of an agent");
+        return Err("cannot name a path among the settings of CI or of an agent");
     }
     Ok(real.to_owned())
 }
@@ -42,10 +44,12 @@ pub fn check_export(real: &Path) -> Result<(), &'static str> {
     let name = names(real).last().unwrap_or_default();
     // `{time}` in a folder's name would hide a link from `confine`.
     let folder_varies = names(real).rev().skip(1).any(|name| name.contains('{'));
-    if name.contains("checkpoint") && !folder_varies {
-        Ok(())
+    if !name.contains("checkpoint") {
+        Err("can export only to a name that contains `checkpoint`")
+    } else if folder_varies {
+        Err("cannot use a placeholder such as `{time}` in a folder's name")
     } else {
-        Err("exports to a file without `checkpoint` in its name, or to a folder that varies")
+        Ok(())
     }
 }
 

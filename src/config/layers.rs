@@ -174,16 +174,16 @@ fn check_untrusted(
     key: &Key,
     input: &SettingValue,
     sources: &Sources,
-) -> std::result::Result<(), String> {
+) -> std::result::Result<(), &'static str> {
     match key.committed {
         WhenCommitted::Sets => Ok(()),
         WhenCommitted::Disables if input.switch() != Ok(true) => Ok(()),
-        WhenCommitted::Disables => Err("cannot turn it on".to_owned()),
-        WhenCommitted::Suggests | WhenCommitted::Never => Err("cannot set it".to_owned()),
+        WhenCommitted::Disables => Err("cannot turn it on"),
+        WhenCommitted::Suggests | WhenCommitted::Never => Err("cannot set it"),
         WhenCommitted::Confined => {
             let written = input.list().unwrap_or_default();
             let mut paths = written.iter().filter_map(|path| input.path(path).ok());
-            let checked = paths.try_for_each(|path| {
+            paths.try_for_each(|path| {
                 let real = committed::confine(
                     &path,
                     sources.root,
@@ -194,8 +194,7 @@ fn check_untrusted(
                     "export" => committed::check_export(&real),
                     _ => Ok(()),
                 }
-            });
-            checked.map_err(|what| format!("cannot set one that {what}"))
+            })
         }
     }
 }

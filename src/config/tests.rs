@@ -151,6 +151,28 @@ fn a_committed_file_gives_no_consent_trust_or_reach() {
     );
 }
 
+#[test]
+fn a_refused_path_is_told_the_one_rule_that_it_breaks() {
+    for (path, rule) in [
+        (
+            "README.md",
+            "can export only to a name that contains `checkpoint`",
+        ),
+        (
+            "{time}/checkpoint.md",
+            "cannot use a placeholder such as `{time}` in a folder's name",
+        ),
+        (
+            "../checkpoint.md",
+            "cannot name a path outside the work tree",
+        ),
+    ] {
+        let (_, warnings) = merge(&[committed(&format!("export = '{path}'"))], &[]).unwrap();
+        let expected = format!("`export` is ignored, as a file that comes with a project {rule};");
+        assert!(warnings[0].contains(&expected), "{warnings:?}");
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn links_do_not_lead_out_of_the_work_tree() {
