@@ -327,8 +327,9 @@ impl fmt::Display for Notice {
             }
             Self::SkippedConfidential(issues) => write!(
                 f,
-                "left out {}, as a checkpoint could repeat it to others",
-                count(*issues, "confidential issue")
+                "left out {}, as a checkpoint could repeat {} to others",
+                count(*issues, "confidential issue"),
+                if *issues == 1 { "it" } else { "them" }
             ),
             Self::LeftUntracked(files) => write!(f, "left untracked: {files}"),
             Self::NothingToCommit => f.write_str("there is nothing to commit"),
@@ -475,5 +476,21 @@ impl Notices {
 
     pub fn take(&self) -> Vec<Notice> {
         std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn skipped_issues_are_counted_in_the_whole_sentence() {
+        assert_eq!(
+            [1, 2].map(|issues| Notice::SkippedConfidential(issues).to_string()),
+            [
+                "left out 1 confidential issue, as a checkpoint could repeat it to others",
+                "left out 2 confidential issues, as a checkpoint could repeat them to others",
+            ]
+        );
     }
 }
