@@ -5,6 +5,7 @@
 mod blocks;
 pub mod body;
 pub mod escape;
+mod event;
 mod fit;
 pub mod folded;
 pub mod input;
@@ -19,8 +20,9 @@ mod skeleton;
 pub mod state;
 pub mod ticket;
 
+pub use event::event_comment;
 pub use fit::MAX_COMMENT;
 pub use parse::{Parsed, parse, read_items};
-pub use post::{add_to_thread, checkpoint_of, is_all_automatic, thread_of};
-pub use render::{Templates, event_comment, is_cut_short, resume_command};
+pub use post::{add_to_thread, checkpoint_of, is_all_automatic, is_cut_short, thread_of};
+pub use render::{Templates, resume_command};
 pub use restore::restore;

@@ -2,7 +2,8 @@
 
 use super::folded::unfold;
 use super::parse;
-use crate::model::{Checkpoint, Comment, Post, Thread};
+use super::render::RESUME;
+use crate::model::{Checkpoint, Comment, Marker, Post, Section, Thread};
 
 /// Reads an issue's comments, oldest first. `is_trusted` sees each one as the tracker has it.
 pub fn thread_of(comments: Vec<Comment>, mut is_trusted: impl FnMut(&Comment) -> bool) -> Thread {
@@ -38,4 +39,20 @@ pub fn is_all_automatic(thread: &Thread) -> bool {
         && thread
             .newest()
             .is_some_and(|post| !checkpoint_of(post).has_notes())
+}
+
+/// Whether `text` starts as our checkpoints do, and stops before their end.
+///
+/// A person who rewrites a checkpoint, or writes their own, ends the last line with a line break.
+pub fn is_cut_short(text: &str) -> bool {
+    if Marker::of(text).is_some() || !text.starts_with(RESUME) {
+        return RESUME.starts_with(text);
+    }
+    // Only we mark an empty section so, or list the issue's own key as active.
+    let is_ours = text.contains("\n_None._\n") || text.contains("### Active issues\n- ck-");
+    match parse(text) {
+        parsed if !parsed.is_checkpoint() => true,
+        parsed if parsed.headings.contains(&Section::Context) => is_ours && !text.ends_with('\n'),
+        _ => is_ours,
+    }
 }

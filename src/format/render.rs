@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::fit::{MAX_COMMENT, shed, shed_bulk};
 use super::{escape, folded, parse};
-use crate::model::{Checkpoint, Event, Marker, Section};
+use crate::model::{Checkpoint, Marker, Section};
 use crate::text::one_line;
 
 const COMMENT: &str = include_str!("../../templates/comment.hbs");
@@ -97,39 +97,6 @@ impl Templates {
 /// Whether `paragraph` is the one with which we explain a new issue.
 pub(super) fn is_about_text(paragraph: &str) -> bool {
     paragraph == ISSUE.trim()
-}
-
-/// Whether `text` starts as our checkpoints do, and stops before their end.
-///
-/// A person who rewrites a checkpoint, or writes their own, ends the last line with a line break.
-pub fn is_cut_short(text: &str) -> bool {
-    if Marker::of(text).is_some() || !text.starts_with(RESUME) {
-        return RESUME.starts_with(text);
-    }
-    // Only we mark an empty section so, or list the issue's own key as active.
-    let is_ours = text.contains("\n_None._\n") || text.contains("### Active issues\n- ck-");
-    match parse(text) {
-        parsed if !parsed.is_checkpoint() => true,
-        parsed if parsed.headings.contains(&Section::Context) => is_ours && !text.ends_with('\n'),
-        _ => is_ours,
-    }
-}
-
-/// Renders a comment that only moves the claim. `next` names the issue that continues this one.
-pub fn event_comment(marker: &Marker, next: &str) -> String {
-    let session = escape::line(marker.session.as_str());
-    let sentence = match (&marker.event, &marker.replaces) {
-        (Event::Continue(_), _) => {
-            format!("This issue is nearly full. The work continues in {next}.")
-        }
-        (Event::Release, _) => format!("Released by session {session}, for anyone to claim."),
-        (_, Some(old)) => format!(
-            "Claimed by session {session}, in place of {}.",
-            escape::line(old.session.as_str())
-        ),
-        (_, None) => format!("Claimed by session {session}."),
-    };
-    marker.seal(&sentence)
 }
 
 fn prefer(own: Option<Result<String, String>>, built_in: String, name: &str) -> Rendered {

@@ -36,6 +36,7 @@ mod search;
 mod services;
 mod status;
 mod suggestion;
+mod sync;
 mod traces;
 
 pub use anchor::Anchor;
@@ -59,6 +60,7 @@ pub use recall::RecallInput;
 pub use resume::{ResumeInput, ResumeReport};
 pub use save::{SaveInput, SaveReport};
 pub use search::SearchHit;
-pub use status::{QueuedRequest, Redirect};
+pub use status::QueuedRequest;
+pub use sync::Redirect;
 
 pub use crate::engine::Delivery;
