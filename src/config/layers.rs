@@ -205,7 +205,7 @@ fn unknown(entry: &Setting) -> Notice {
     } else {
         format!("the nearest is `{}`", keys::nearest(&entry.name))
     };
-    let name = text::one_line(&text::clip_words(&entry.name, 80));
+    let name = text::one_line(&text::clip_unmasked(&entry.name, 80));
     let problem = format!("{}: unknown key `{name}`", entry.origin);
     Notice::IgnoredSetting { problem, fix }
 }

@@ -14,7 +14,7 @@ const TAIL: &str = "--></details>";
 pub const ROOM: usize = 2_500;
 /// The characters of each of the two lines. A tracker's page fits about this many.
 const WIDTH: usize = 120;
-const MOST_CHANGES: usize = 3;
+const MAX_CHANGES: usize = 3;
 /// What binds the work, or undoes it, comes first.
 const FOREMOST: [&str; 3] = ["Rule", "Dropped", "Decided"];
 const SEPARATOR: &str = " · ";
@@ -130,7 +130,7 @@ fn second_line(phrases: &[Phrase]) -> String {
         let widths = shown.iter().map(Phrase::width);
         widths.sum::<usize>() <= room_for(shown.len())
     };
-    let mut shown = phrases[..phrases.len().min(MOST_CHANGES)].to_vec();
+    let mut shown = phrases[..phrases.len().min(MAX_CHANGES)].to_vec();
     for index in (0..shown.len()).rev() {
         if !fits(&shown) {
             shown[index].leave_out_reason();

@@ -2,7 +2,7 @@
 
 use super::state::front_matter;
 use crate::model::progress::PLAN;
-use crate::text::{clip_words, one_line, pasted};
+use crate::text::{clip_unmasked, one_line, pasted};
 
 /// How many boxes are shown on each side of where the plan stands.
 const SHOWN_BOXES: usize = 3;
@@ -31,7 +31,7 @@ pub fn describe(path: &str, markdown: &str) -> String {
     let lines = fields
         .map(|field| (String::new(), field))
         .chain(near.map(|(mark, rest)| (format!("[{mark}] "), *rest)))
-        .map(|(mark, text)| format!("\n- {mark}{}", clip_words(&one_line(text), 200)));
+        .map(|(mark, text)| format!("\n- {mark}{}", clip_unmasked(&one_line(text), 200)));
     format!("{PLAN}: {path}{tally}{}", lines.collect::<String>())
 }
 

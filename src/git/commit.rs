@@ -79,7 +79,7 @@ impl Workspace {
                 "mend what it reports, then commit again",
             ));
         }
-        let deadline = Deadline::after(left).max(self.patience());
+        let deadline = Deadline::after(left).max(self.deadline_with_grace());
         let hash = self.read(&["rev-parse", "--short", "HEAD"])?;
         Ok(Committed {
             hash: hash.text(deadline)?.trim().to_owned(),

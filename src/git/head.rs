@@ -27,7 +27,7 @@ const OPERATIONS: [(&str, &str, &str); 6] = [
 impl Workspace {
     /// Returns the checked-out branch; during a rebase, the one being rebased.
     pub fn branch(&self) -> Option<String> {
-        self.branch_by(self.patience())
+        self.branch_by(self.deadline_with_grace())
     }
 
     pub(super) fn branch_by(&self, deadline: Deadline) -> Option<String> {
@@ -45,7 +45,7 @@ impl Workspace {
     pub fn default_branch(&self) -> Option<String> {
         const ORIGIN: &str = "refs/remotes/origin/";
         self.layout()?;
-        let deadline = self.patience();
+        let deadline = self.deadline_with_grace();
         if let Some(target) = self.symbolic_target(&format!("{ORIGIN}HEAD"), deadline) {
             return target.strip_prefix(ORIGIN).map(str::to_owned);
         }

@@ -98,7 +98,7 @@ impl Workspace {
     pub fn origin_url(&self) -> Option<String> {
         self.layout()?;
         let Some(repository) = self.library_with_whole_config() else {
-            return self.ask(&["remote", "get-url", "origin"], self.patience());
+            return self.ask(&["remote", "get-url", "origin"], self.deadline_with_grace());
         };
         let config = repository.config().ok()?;
         // Of several URLs git fetches from the first, and libgit2 from the last.
@@ -106,7 +106,7 @@ impl Workspace {
         let entries = config.multivar("remote.origin.url", None).ok()?;
         entries.for_each(|_| urls += 1).ok()?;
         if urls > 1 {
-            return self.ask(&["remote", "get-url", "origin"], self.patience());
+            return self.ask(&["remote", "get-url", "origin"], self.deadline_with_grace());
         }
         let origin = repository.find_remote("origin").ok()?;
         let url = origin.url().ok().filter(|url| !url.is_empty());
@@ -118,7 +118,7 @@ impl Workspace {
         let any_case = format!(":(icase){path}");
         let listed = self.ask(
             &["--no-literal-pathspecs", "ls-files", "--", &any_case],
-            self.patience(),
+            self.deadline_with_grace(),
         );
         listed.is_none_or(|files| !files.is_empty())
     }
@@ -136,7 +136,7 @@ impl Workspace {
             "--",
             &folder,
         ];
-        self.ask(&args, self.patience())
+        self.ask(&args, self.deadline_with_grace())
             .is_some_and(|commit| !commit.is_empty())
     }
 
@@ -155,7 +155,7 @@ impl Workspace {
             folders,
         ]
         .concat();
-        self.layout().is_some() && self.ask(&search, self.patience()).is_some()
+        self.layout().is_some() && self.ask(&search, self.deadline_with_grace()).is_some()
     }
 
     /// Returns the hash and time of each commit that `git log` lists for these arguments.
@@ -168,7 +168,9 @@ impl Workspace {
                 Timestamp::from_second(seconds.parse().ok()?).ok()?,
             ))
         };
-        let listed = self.layout().and_then(|_| self.ask(&log, self.patience()));
+        let listed = self
+            .layout()
+            .and_then(|_| self.ask(&log, self.deadline_with_grace()));
         listed
             .unwrap_or_default()
             .lines()
@@ -189,7 +191,7 @@ impl Workspace {
     /// Returns the full hash of HEAD.
     pub fn head(&self) -> Option<String> {
         self.layout()
-            .and_then(|_| self.resolve("HEAD", self.patience()))
+            .and_then(|_| self.resolve("HEAD", self.deadline_with_grace()))
     }
 
     /// Returns `user.name`.
@@ -200,7 +202,7 @@ impl Workspace {
     pub(super) fn setting(&self, key: &str) -> Option<String> {
         let value = match self.library_with_whole_config() {
             Some(repository) => repository.config().ok()?.get_string(key).ok(),
-            None => self.ask(&["config", "--get", key], self.patience()),
+            None => self.ask(&["config", "--get", key], self.deadline_with_grace()),
         };
         value.filter(|value| !value.is_empty())
     }
@@ -259,7 +261,8 @@ impl Workspace {
         self.read(args).ok()?.answer(deadline).ok()?
     }
 
-    pub(super) fn patience(&self) -> Deadline {
+    /// Returns the deadline for a quick question, which is at least [`Self::GRACE`] away.
+    pub(super) fn deadline_with_grace(&self) -> Deadline {
         self.deadline.max(Deadline::after(Self::GRACE))
     }
 }

@@ -380,7 +380,7 @@ fn write_not_sent(f: &mut fmt::Formatter<'_>, files: &[LeftOut]) -> fmt::Result 
     let not_ignored = files
         .iter()
         .filter(|file| file.reason != LeftOutReason::Ignored);
-    let most = not_ignored.count() + MOST_LISTED;
+    let most = not_ignored.count() + MAX_LISTED;
     write!(f, "not handed over:{}", listed_up_to(most, &lines))
 }
 
@@ -406,11 +406,11 @@ fn write_only_here(
     write!(f, "some work is only on this machine: {work}; {fix}")
 }
 
-const MOST_LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 
 /// Returns the first few of `items`, each on a line of its own.
 fn listed(items: &[String]) -> String {
-    listed_up_to(MOST_LISTED, items)
+    listed_up_to(MAX_LISTED, items)
 }
 
 fn listed_up_to(most: usize, items: &[String]) -> String {

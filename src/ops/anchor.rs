@@ -139,7 +139,7 @@ impl StoreSearch<'_> {
                 .filter(|folder| folder.join(".git").is_file() || folder.join(".git") == repository)
                 .filter_map(|folder| self.open(folder))
                 .find(|other| other.common_dir() == Some(repository))
-        } else if store_of(&began).would_litter() {
+        } else if store_of(&began).would_add_folder_to_work_tree() {
             // With no store to find, the agent's first save went to the repository that it was in.
             let mut others = self.around(&self.folder).chain(self.signposted());
             others.find(|other| self.has_saved_in(other))

@@ -119,13 +119,13 @@ impl Project {
 
 /// Returns the paths in the notes that exist, so that a recall can tell when one has gone.
 fn existing_files(project: &Project, delta: &Delta) -> Vec<TextKey> {
-    const MOST: usize = 500;
+    const MAX_PATHS: usize = 500;
     let texts = delta
         .sections
         .values()
         .flatten()
         .chain(delta.extra.iter().map(|extra| &extra.body));
-    let named = texts.flat_map(|text| paths::named_in(text)).take(MOST);
+    let named = texts.flat_map(|text| paths::named_in(text)).take(MAX_PATHS);
     named
         .filter(|path| project.workspace.root().join(path).exists())
         .map(TextKey::of_path)

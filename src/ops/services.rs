@@ -72,7 +72,7 @@ impl Project {
         locator: Arc<Locator>,
         deadline: Deadline,
     ) -> Remotes {
-        let has_store = !self.store.would_litter() && self.store.prepare().is_ok();
+        let has_store = !self.store.would_add_folder_to_work_tree() && self.store.prepare().is_ok();
         // Only a command on a terminal has a status line.
         let keyring = match &self.options.status {
             _ if !config.keyring => keyring::Access::Off,

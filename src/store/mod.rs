@@ -157,7 +157,7 @@ impl Store {
     }
 
     /// Whether the first write would put a new folder among the user's files.
-    pub fn would_litter(&self) -> bool {
+    pub fn would_add_folder_to_work_tree(&self) -> bool {
         self.root.ends_with(WORK_TREE_STORE) && !self.root.exists()
     }
 

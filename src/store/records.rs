@@ -123,7 +123,7 @@ impl Store {
 
     pub fn set_confidential(&self, issue: &IssueRef, is_confidential: bool) -> Result<()> {
         let name = confidential_file(issue);
-        if is_confidential == self.is_confidential(issue) || self.would_litter() {
+        if is_confidential == self.is_confidential(issue) || self.would_add_folder_to_work_tree() {
             Ok(())
         } else if is_confidential {
             self.write(&name, &true, Durability::Durable)
@@ -195,7 +195,7 @@ impl Store {
 
     /// A cache that cannot be written costs only time, and must not fail a recall.
     pub(super) fn cache<T: Serialize>(&self, name: &str, value: &T) {
-        if !self.would_litter() {
+        if !self.would_add_folder_to_work_tree() {
             let _ = self.write(name, value, Durability::Cache);
         }
     }

@@ -40,9 +40,9 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", kept.trim_end()))
 }
 
-/// The same, but cuts only between words. It is for text that has not been masked yet,
+/// Like [`clip`], but cuts only between words. It is for text that has not been masked yet,
 /// as the start of a secret would no longer be recognised.
-pub fn clip_words(text: &str, most: usize) -> Cow<'_, str> {
+pub fn clip_unmasked(text: &str, most: usize) -> Cow<'_, str> {
     if text.chars().nth(most).is_none() {
         return Cow::Borrowed(text);
     }
@@ -56,7 +56,7 @@ pub fn clip_words(text: &str, most: usize) -> Cow<'_, str> {
 
 /// Like [`clip`], but cuts between words unless that loses over half of the room.
 pub fn clip_at_word(text: &str, most: usize) -> Cow<'_, str> {
-    let at_word = clip_words(text, most);
+    let at_word = clip_unmasked(text, most);
     if at_word.chars().count() * 2 < most {
         clip(text, most)
     } else {

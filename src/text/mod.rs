@@ -8,7 +8,7 @@ pub mod pasted;
 pub use colon::split_at_colon;
 pub use decode::{MAX_INPUT, decode, unify_line_ends};
 pub use display::{
-    age, clip, clip_at_word, clip_middle, clip_words, count, one_line, printable, reorders_text,
+    age, clip, clip_at_word, clip_middle, clip_unmasked, count, one_line, printable, reorders_text,
 };
 
 /// Returns twelve hex digits that stand for `text`, the same in every release.

@@ -10,7 +10,7 @@ use crate::rig::{Machine, posted, seed, succeeded};
 
 const SESSIONS: usize = 16;
 const ROUNDS: usize = 2;
-const MOST_TRIES: usize = 10;
+const MAX_TRIES: usize = 10;
 const HELD: i32 = 5;
 
 /// Slow replies hold the window open between a session's read and its write.
@@ -60,7 +60,7 @@ impl Race {
             let is_settled = |output: &Output| {
                 !output.status.success() || succeeded(output)["delivery"] != "queued"
             };
-            (0..MOST_TRIES)
+            (0..MAX_TRIES)
                 .map(run)
                 .find(is_settled)
                 .expect("it stayed queued")

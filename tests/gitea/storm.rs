@@ -10,7 +10,7 @@ use crate::rig::{Machine, Posted, posted, seed, succeeded};
 
 const SESSIONS: usize = 16;
 const SAVES: usize = 25;
-const MOST_SYNCS: usize = 50;
+const MAX_SYNCS: usize = 50;
 const STILL_QUEUED: i32 = 7;
 const KILL_ODDS: f64 = 0.12;
 const NETWORK: Odds = Odds {
@@ -115,7 +115,7 @@ fn work(machine: &Machine, session: String, mut rng: fastrand::Rng) -> History {
 
 /// Empties the outbox. One run stops at its deadline, so a slow server may need several.
 fn sync(machine: &Machine) {
-    let mut runs = (0..MOST_SYNCS).map(|_| machine.run("sync", &["sync"]));
+    let mut runs = (0..MAX_SYNCS).map(|_| machine.run("sync", &["sync"]));
     let last = runs.find(|output| output.status.code() != Some(STILL_QUEUED));
     succeeded(&last.expect("the outbox never emptied"));
 }

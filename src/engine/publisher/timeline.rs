@@ -11,7 +11,7 @@ use crate::format::parse;
 use crate::model::{IssueRef, Marker, Post};
 
 /// The most that one save folds. Trackers limit writes more strictly than reads.
-const MOST: usize = 3;
+const MAX_FOLDS: usize = 3;
 
 impl Publisher<'_> {
     /// Folds the newest checkpoints that are ours and that nobody has edited. Returns the very
@@ -46,7 +46,7 @@ impl Publisher<'_> {
             .enumerate()
             .rev()
             .filter_map(folded)
-            .take(MOST)
+            .take(MAX_FOLDS)
             .collect();
         let tracker = self.trackers.open(&at.place);
         let edit =

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::Topic;
 use crate::format::parse::TITLE;
 use crate::model::{Delta, Extra, Section, plain_words};
-use crate::text::{clip_words, one_line};
+use crate::text::{clip_unmasked, one_line};
 
 /// How many warnings of one kind are spelt out. The rest are counted.
 const SHOWN: usize = 5;
 /// Further sections of a person's own become text in the last one, as each costs a lot of memory.
-const MOST_SECTIONS: usize = 1_000;
+const MAX_SECTIONS: usize = 1_000;
 /// A longer heading becomes text, as a heading is part of the key of each item under it.
 const LONGEST_HEADING: usize = 1_000;
 
@@ -93,7 +93,7 @@ impl Filing {
     /// Adds a section of the person's own.
     pub fn add_own(&mut self, heading: &str, body: String) {
         let with_heading = || format!("{heading}:\n{body}").trim_end().to_owned();
-        if let Some(last) = self.delta.extra.get_mut(MOST_SECTIONS - 1) {
+        if let Some(last) = self.delta.extra.get_mut(MAX_SECTIONS - 1) {
             let gap = if last.body.is_empty() { "" } else { "\n\n" };
             last.body.extend([gap, &with_heading()]);
             return;
@@ -173,7 +173,7 @@ impl Filing {
 
 /// Quotes the user's text in a warning.
 pub fn quoted(text: &str) -> String {
-    format!("`{}`", one_line(&clip_words(text, 200)))
+    format!("`{}`", one_line(&clip_unmasked(text, 200)))
 }
 
 fn says_nothing(text: &str) -> bool {

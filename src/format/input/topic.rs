@@ -4,7 +4,7 @@ use crate::format::parse::is_summary;
 use crate::model::{Section, is_drop_heading, plain_words};
 
 /// A longer heading is a sentence, whatever words it has.
-const MOST_WORDS: usize = 8;
+const MAX_WORDS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
@@ -132,8 +132,8 @@ fn ours(name: &str) -> Option<Topic> {
 
 fn theirs(name: &str) -> Option<Topic> {
     let words = plain_words(&spaced(name).replace('&', " and "));
-    let words: Vec<_> = words.split(' ').take(MOST_WORDS + 1).collect();
-    if words.len() > MOST_WORDS {
+    let words: Vec<_> = words.split(' ').take(MAX_WORDS + 1).collect();
+    if words.len() > MAX_WORDS {
         return None;
     }
     if says_next_steps(&words) {

@@ -47,7 +47,7 @@ impl Workspace {
     }
 
     pub fn branch_tip(&self, name: &str) -> Option<String> {
-        self.resolve(&format!("refs/heads/{name}"), self.patience())
+        self.resolve(&format!("refs/heads/{name}"), self.deadline_with_grace())
     }
 
     /// Makes `folder` a new worktree at `commit` or HEAD.

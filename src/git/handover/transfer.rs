@@ -31,7 +31,7 @@ impl Workspace {
     pub fn push_urls(&self) -> Vec<String> {
         let urls = self.ask(
             &["remote", "get-url", "--push", "--all", "origin"],
-            self.patience(),
+            self.deadline_with_grace(),
         );
         urls.unwrap_or_default()
             .lines()
@@ -115,7 +115,9 @@ impl Workspace {
 
     /// Returns the names of the remotes, `origin` first.
     pub fn remotes(&self) -> Vec<String> {
-        let listed = self.ask(&["remote"], self.patience()).unwrap_or_default();
+        let listed = self
+            .ask(&["remote"], self.deadline_with_grace())
+            .unwrap_or_default();
         let mut names: Vec<_> = listed.lines().map(str::to_owned).collect();
         names.sort_by_key(|name| name != "origin");
         names

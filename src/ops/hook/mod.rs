@@ -70,7 +70,9 @@ impl Project {
         payload: &Payload,
         unread: Option<Error>,
     ) -> HookReply {
-        if self.store.would_litter() && !transcript::needs_a_store(self, client, payload) {
+        if self.store.would_add_folder_to_work_tree()
+            && !transcript::needs_a_store(self, client, payload)
+        {
             return HookReply::default();
         }
         match run(self, client, payload, unread) {

@@ -5,7 +5,7 @@ use crate::clients::trace::kept::words;
 use crate::clients::trace::messages::{MessageKind, UserMessage};
 use crate::clients::trace::wording::{Substance, is_prose, is_reply_like, states_a_rule};
 use crate::clients::trace::{Kept, Trace};
-use crate::text::{clip, clip_middle, clip_words, count};
+use crate::text::{clip, clip_middle, clip_unmasked, count};
 
 /// After this many requests, what was said is history, and a plan may well be finished.
 const OLD: u32 = 3;
@@ -127,7 +127,7 @@ fn lost_sentences(text: &str, is_past: bool, kept: &Kept) -> Option<String> {
     } else {
         Some(format!(
             "{} {}",
-            clip_words(text, SHORT / 3),
+            clip_unmasked(text, SHORT / 3),
             lost.join(" ")
         ))
     }
