@@ -4,17 +4,15 @@
 use std::collections::HashSet;
 
 use super::fit::CUT;
-use crate::model::{Checkpoint, Extra, Note, Section};
-
-/// How many lines of `git status` a [`Snapshot`](crate::model::Snapshot) has at most.
-const STATUS_LINES: usize = 20;
+use crate::model::{Checkpoint, Extra, Note, Section, Snapshot};
 
 impl Checkpoint {
     /// Whether it was shortened to fit a comment. The status is cut to its first lines in any case.
     pub fn is_shortened(&self) -> bool {
         let is_short = |section| {
             let part = self.part(section);
-            (part.omitted > 0 && (section != Section::Changes || part.items.len() < STATUS_LINES))
+            (part.omitted > 0
+                && (section != Section::Changes || part.items.len() < Snapshot::MAX_CHANGES))
                 || part.items.iter().any(|item| item.ends_with(CUT))
         };
         Section::all().any(is_short) || self.extra.iter().any(is_cut)

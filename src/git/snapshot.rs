@@ -9,8 +9,6 @@ use crate::system::clock::Deadline;
 
 /// How many commits a snapshot keeps.
 const COMMITS: usize = 10;
-/// How many lines of the status a snapshot keeps.
-const CHANGES: usize = 20;
 /// The remark on a branch before its first commit.
 pub const UNBORN: &str = "no commits yet";
 
@@ -72,7 +70,11 @@ impl Workspace {
             branch,
             remark,
             commits,
-            changes: status.lines().take(CHANGES).map(str::to_owned).collect(),
+            changes: status
+                .lines()
+                .take(Snapshot::MAX_CHANGES)
+                .map(str::to_owned)
+                .collect(),
             totals: totals_of(&status),
         })
     }

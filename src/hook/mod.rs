@@ -14,7 +14,7 @@ use std::time::Duration;
 use self::watchdog::{catching, in_time};
 use crate::clients::{Client, HookReply, Moment, Payload};
 use crate::error::Error;
-use crate::ops::{Anchor, Options, Project, SESSION_VARIABLE};
+use crate::ops::{Anchor, Options, Project, session_in_variable};
 use crate::system::clock::Deadline;
 use crate::system::env::Env;
 
@@ -142,7 +142,7 @@ impl HookCall {
             options.anchor = Anchor::of_event(client, payload, &env);
         }
         // The agent's shell inherits the same variable, and its saves go by it.
-        let named = env.var(SESSION_VARIABLE).filter(|id| !id.trim().is_empty());
+        let named = session_in_variable(&env);
         options.session = options
             .session
             .or(named.map(str::to_owned))

@@ -13,13 +13,16 @@ pub struct Snapshot {
     pub remark: Option<String>,
     /// The lines of `git log --oneline -10`. The first one starts with HEAD's hash.
     pub commits: Vec<String>,
-    /// The first 20 lines of `git status --short`, run at the root.
+    /// The first lines of `git status --short`, run at the root.
     pub changes: Vec<String>,
     /// Counts every line of the status, those beyond `changes` too.
     pub totals: Totals,
 }
 
 impl Snapshot {
+    /// How many lines of the status it keeps.
+    pub const MAX_CHANGES: usize = 20;
+
     /// Returns HEAD's abbreviated hash. The lines may come from a comment that someone edited.
     pub fn head(&self) -> Option<String> {
         let word = self.commits.first()?.split_whitespace().next()?;

@@ -59,11 +59,7 @@ impl Project {
 
     /// Whether the user has named the session, with a flag or with [`VARIABLE`].
     pub(super) fn is_session_named(&self) -> bool {
-        self.options.session.is_some()
-            || self
-                .env
-                .var(VARIABLE)
-                .is_some_and(|id| !id.trim().is_empty())
+        self.options.session.is_some() || session_in_variable(&self.env).is_some()
     }
 
     /// Returns the name of the agent client in whose shell this runs. One client may run inside
@@ -90,6 +86,15 @@ impl Project {
             self.env.home(),
         )
     }
+}
+
+/// Returns the id in [`VARIABLE`]. A blank one counts as unset.
+pub fn session_in_variable(env: &Env) -> Option<&str> {
+    env.var(VARIABLE).filter(|id| !is_blank(id))
+}
+
+fn is_blank(id: &str) -> bool {
+    id.trim().is_empty()
 }
 
 /// Returns the first id that exists, when no flag or hook payload gave one.
@@ -120,7 +125,7 @@ fn id_in_variables(variable: impl Fn(&str) -> Option<String>) -> Option<String> 
         .iter()
         .flat_map(|client| client.profile().session_variables);
     let mut names = std::iter::once(&VARIABLE).chain(of_clients);
-    names.find_map(|name| variable(name).filter(|id| !id.trim().is_empty()))
+    names.find_map(|name| variable(name).filter(|id| !is_blank(id)))
 }
 
 /// Returns the first client whose variables show that this is its agent's shell.

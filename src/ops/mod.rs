@@ -47,7 +47,7 @@ pub use code::{CodeReport, CodeRoute};
 pub use destination::{Confirm, DestinationFlags};
 pub use doctor::{Check, Health};
 pub use handoff::HandoffReport;
-pub use identity::VARIABLE as SESSION_VARIABLE;
+pub use identity::{VARIABLE as SESSION_VARIABLE, session_in_variable};
 pub use init::{InitInput, InitReport};
 pub use lint::LintInput;
 pub use list::{HolderReport, ListFilter, ListedIssue};
