@@ -8,10 +8,10 @@
 //! closed, or the project made public.
 
 use super::Publisher;
-use crate::engine::composer::Lists;
+use crate::engine::composer::{Lists, text_change};
 use crate::engine::{CommentRange, IssueView};
 use crate::error::Result;
-use crate::model::{Event, Post};
+use crate::model::{Event, IssueChange, Post};
 use crate::store::Entry;
 
 /// One session's entries, posted in a row.
@@ -38,7 +38,10 @@ impl Publisher<'_> {
         let at = &before.issue.at;
         let is_same_issue = *entry.target.place() == at.place
             && self.store.follow_key(&entry.target.address())? == *at;
-        let is_plain_save = entry.event == Event::Checkpoint && entry.attempt.is_none();
+        // An edit that starts from an old copy of the issue would erase what people wrote since.
+        let is_plain_save = entry.event == Event::Checkpoint
+            && entry.attempt.is_none()
+            && text_change(entry, &before.issue) == IssueChange::default();
         if !(is_same_issue && is_plain_save && before.is_held_by(entry.session())) {
             return Ok(None);
         }
