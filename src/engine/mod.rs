@@ -18,7 +18,8 @@ mod unanswered;
 
 use std::sync::Arc;
 
-pub use outbox::{Delivery, Outbox, Saved, Staged, Synced, keep_as_given};
+pub use outbox::{Delivery, Outbox, Saved, Staged, keep_as_given};
+pub use publisher::Delivered;
 pub use reader::{CommentRange, IssueView, Reader};
 pub use recaller::Recaller;
 pub use session::SessionView;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::save::as_markdown;
 use super::status::{QueuedRequest, queued};
 use super::{Outcome, Project, code};
-use crate::engine::{Outbox, Reader, Synced};
+use crate::engine::{Delivered, Outbox, Reader};
 use crate::error::{Error, Result};
 use crate::model::{CheckpointId, Delta, IssueId, Notice};
 
@@ -69,18 +69,9 @@ impl Project {
                     Outbox::new(&services).redirect(&at, *checkpoint, caller.as_ref())
                 })?;
             }
-            let synced = self.waiting(|| deliver_all(self))?;
+            let delivered = self.waiting(|| deliver_all(self))?;
             let outbox = queued(&self.store)?;
-            // An error whose entry is still queued is shown with that entry.
-            let is_shown = |error: &Error| {
-                outbox
-                    .iter()
-                    .any(|queued| queued.problem.as_ref() == Some(&error.message))
-            };
-            let dropped = synced.errors.into_iter().filter(|error| !is_shown(error));
-            self.notices.extend(dropped.map(Notice::RequestDropped));
-            for view in synced
-                .delivered
+            for view in delivered
                 .iter()
                 .map(|delivered| &delivered.view)
                 .filter(|view| !view.issue.open)
@@ -88,10 +79,7 @@ impl Project {
                 let last = Reader::new(&services).newest(view).unwrap_or_default();
                 code::delete(self, &view.issue.at, last.history.code.as_ref());
             }
-            let changed = synced
-                .delivered
-                .into_iter()
-                .filter(|delivered| delivered.changed);
+            let changed = delivered.into_iter().filter(|delivered| delivered.changed);
             let delivered = changed.map(|delivered| DeliveredRequest {
                 checkpoint: delivered.id,
                 name: services.locator.name(&delivered.view.issue.at),
@@ -107,24 +95,28 @@ impl Project {
 }
 
 /// Goes over the outbox for as long as that delivers something. Each pass has the whole `timeout`.
-fn deliver_all(project: &Project) -> Result<Synced> {
+fn deliver_all(project: &Project) -> Result<Vec<Delivered>> {
     let mut delivered = Vec::new();
-    let mut errors = Vec::new();
     loop {
         let pass = Outbox::new(&project.services()?).sync()?;
         delivered.extend(pass.delivered);
-        for error in pass.errors {
-            if !errors.contains(&error) {
-                errors.push(error);
-            }
-        }
+        report_dropped(project, pass.errors)?;
         if !pass.is_unfinished {
-            return Ok(Synced {
-                delivered,
-                errors,
-                is_unfinished: false,
-            });
+            return Ok(delivered);
         }
         project.show_status(Some(&format!("{} delivered so far", delivered.len())));
     }
+}
+
+/// Reports the errors whose entries are gone. Any other error is shown with its entry.
+fn report_dropped(project: &Project, mut errors: Vec<Error>) -> Result<()> {
+    if errors.is_empty() {
+        return Ok(());
+    }
+    for entry in queued(&project.store)? {
+        errors.retain(|error| entry.problem.as_ref() != Some(&error.message));
+    }
+    let dropped = errors.into_iter().map(Notice::RequestDropped);
+    project.notices.extend(dropped);
+    Ok(())
 }

@@ -11,7 +11,6 @@ mod rejected;
 mod report;
 mod waiting;
 
-pub use deliver::Synced;
 pub use report::{Delivery, Saved};
 pub use waiting::keep_as_given;
 
