@@ -4,6 +4,7 @@
 //! Whatever could make git's answer differ from ours is left to git.
 
 use std::collections::HashSet;
+use std::env;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -20,6 +21,14 @@ const UNUSUAL_FILES: [&str; 4] = [
     "objects/info/alternates",
     "objects/pack/multi-pack-index",
 ];
+/// Variables that do the same.
+const UNUSUAL_VARIABLES: [&str; 5] = [
+    "GIT_SHALLOW_FILE",
+    "GIT_GRAFT_FILE",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+];
 /// The fewest digits to which git shortens a hash.
 const MIN_DIGITS: usize = 7;
 
@@ -29,6 +38,9 @@ impl Workspace {
         let folder = self.common_dir()?;
         let repository = self.library_with_whole_config()?;
         let is_unusual = UNUSUAL_FILES.iter().any(|name| folder.join(name).exists())
+            || UNUSUAL_VARIABLES
+                .iter()
+                .any(|name| env::var_os(name).is_some())
             || repository.config().ok()?.get_entry("core.abbrev").is_ok()
             || repository.references_glob("refs/replace/*").ok()?.count() > 0;
         if is_unusual {
@@ -84,8 +96,9 @@ fn packed_objects(git_folder: &Path) -> Option<u64> {
     let packs = git_folder.join("objects/pack");
     let mut total = 0;
     for name in disk::names(&packs).ok()? {
-        if name.ends_with(".idx") {
-            total += u64::from(objects_in(&packs.join(name))?);
+        // Git ignores an index whose pack is gone.
+        if let Some(stem) = name.strip_suffix(".pack") {
+            total += u64::from(objects_in(&packs.join(format!("{stem}.idx")))?);
         }
     }
     Some(total)
@@ -161,6 +174,17 @@ mod tests {
             (commits[0].find(' '), &commits),
             (Some(digits), &gits(&repo))
         );
+    }
+
+    #[test]
+    fn an_index_without_its_pack_does_not_count() {
+        let repo = Repo::new();
+        import(&repo, 0, 1, 10_000);
+        let packs = repo.root.join(".git/objects/pack");
+        let names = super::disk::names(&packs).unwrap();
+        let index = names.iter().find(|name| name.ends_with(".idx")).unwrap();
+        std::fs::copy(packs.join(index), packs.join("pack-left-over.idx")).unwrap();
+        assert_eq!(repo.open().recent_commits(10), Some(gits(&repo)));
     }
 
     #[rstest]

@@ -226,3 +226,21 @@ fn five_thousand_changed_files_are_counted_and_the_next_step_is_kept() {
         assert!(comment.contains(part), "no {part:?} in {comment}");
     }
 }
+
+#[rstest]
+fn variables_that_cut_gits_history_cut_the_checkpoints_too(
+    #[values("GIT_GRAFT_FILE", "GIT_SHALLOW_FILE")] variable: &str,
+) {
+    let repo = Sandbox::new();
+    repo.commit("README.md", "Second");
+    repo.write(
+        "../first-commits",
+        format!("{}\n", repo.git(&["rev-parse", "HEAD"]).trim()),
+    );
+    let repo = repo.with(variable, repo.path("../first-commits").to_str().unwrap());
+    let saved = repo.save(&[STEP]);
+    assert_eq!(
+        repo.checkpoint(&saved)["commits"].as_array().unwrap().len(),
+        1
+    );
+}
