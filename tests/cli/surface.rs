@@ -221,13 +221,17 @@ fn surface() -> BTreeSet<String> {
 #[test]
 fn every_released_flag_and_json_key_is_still_there() {
     let today = surface();
-    let released = include_str!("../fixtures/v1/surface.txt");
-    let gone: Vec<_> = released
-        .lines()
-        .filter(|line| !today.contains(*line))
-        .collect();
-    assert!(released.lines().count() > 400);
-    assert_eq!(gone, [""; 0]);
+    for released in [
+        include_str!("../fixtures/v1/surface.txt"),
+        include_str!("../fixtures/v2/surface.txt"),
+    ] {
+        let gone: Vec<_> = released
+            .lines()
+            .filter(|line| !today.contains(*line))
+            .collect();
+        assert!(released.lines().count() > 400);
+        assert_eq!(gone, [""; 0]);
+    }
 }
 
 /// With `CKPT_BIN` naming a released binary, writes the list that the test above holds us to.
