@@ -46,7 +46,7 @@ fn a_second_run_changes_nothing_and_uninstall_leaves_nothing(
     assert_eq!(entries(&base), before);
     sandbox.run(&install).ok();
     assert!(base.path(file).is_file() && base.path(SKILL).is_file());
-    sandbox.run(&install).ok().says("Nothing to change");
+    assert_eq!(sandbox.json(&install)["files"], json!([]));
     sandbox.run(&["init", "--uninstall", "--scope", scope]).ok();
     assert_eq!(entries(&base), before);
 }
