@@ -17,8 +17,8 @@ from shapes import SHAPES, Shape
 from timing import require
 
 SMALL, LARGE = 400_000, 4 << 20
-MOST_GROWTH = 15
-MOST_MEMORY = 300e6
+MAX_GROWTH = 15
+MAX_MEMORY = 300e6
 ADDRESS_SPACE = 2 << 30
 ROUNDS = 2
 REFUSED = 2
@@ -96,9 +96,9 @@ def growth(scratch: Path) -> Iterator[Row]:
         work = f"{large.size / 2**20:.1f} MiB of {shape.name}{', refused' * large.is_refused}"
         against = f"{small.size / 1000:.0f} KB of it"
         work += f", {large.peak / 1e6:.0f} MB"
-        yield at_most(MOST_GROWTH, work, against, *zip(*rounds, strict=True))
+        yield at_most(MAX_GROWTH, work, against, *zip(*rounds, strict=True))
     name, peak = max(peaks.items(), key=lambda pair: pair[1])
-    target = f"under {MOST_MEMORY / 1e6:.0f} MB"
+    target = f"under {MAX_MEMORY / 1e6:.0f} MB"
     yield Row(
-        f"the most memory: {name}", "", f"{peak / 1e6:.0f} MB", "", "", target, peak < MOST_MEMORY
+        f"the most memory: {name}", "", f"{peak / 1e6:.0f} MB", "", "", target, peak < MAX_MEMORY
     )
