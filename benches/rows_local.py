@@ -54,7 +54,12 @@ def beads(scratch: Path) -> Iterator[Row]:
     task = theirs.run(program, "create", "Rotate refresh tokens", "--silent").output.strip()
     add, show = [program, "comments", "add", task], [program, "show", task]
     yield from _against_peer(
-        scratch, theirs, ("br comments add", add), ("br show", show), targets=(8, 5), with_floors=True
+        scratch,
+        theirs,
+        ("br comments add", add),
+        ("br show", show),
+        targets=(8, 5),
+        with_floors=True,
     )
 
 
