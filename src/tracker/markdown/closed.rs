@@ -8,14 +8,26 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use super::ISSUE_FILE;
 use crate::system::disk::{self, Durability};
+use crate::system::parallel::Parallel;
 
 /// Some file systems count time in steps of two seconds. Within one step, a file can change and
 /// keep its time.
 const SETTLING: Duration = Duration::from_secs(3);
 
+/// For fewer issues than this, a thread costs more than it saves.
+const ISSUES_PER_THREAD: usize = 200;
+const MAX_THREADS: usize = 4;
+
+/// Returns the version of each issue in `names`, in that order.
+pub fn versions_of(issues_dir: &Path, names: &[String]) -> Vec<Option<String>> {
+    let version = |name: &String| version_of(name, &issues_dir.join(name).join(ISSUE_FILE));
+    Parallel::new(MAX_THREADS.min(names.len() / ISSUES_PER_THREAD)).map(names, version)
+}
+
 /// Names one version of an issue's file. A file that has only just been written has none.
-pub fn version_of(name: &str, file: &Path) -> Option<String> {
+fn version_of(name: &str, file: &Path) -> Option<String> {
     let metadata = file.symlink_metadata().ok()?;
     let modified = metadata.modified().ok()?;
     let time = modified.duration_since(SystemTime::UNIX_EPOCH).ok()?;

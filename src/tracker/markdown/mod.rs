@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use self::closed::{ClosedIssues, version_of};
+use self::closed::{ClosedIssues, versions_of};
 use self::issue_file::IssueFile;
 use super::unsupported::{is_foreign_key, unsupported_tracker};
 use super::{ProjectInfo, Tracker, Traits, Visibility};
@@ -110,9 +110,9 @@ impl Markdown {
         let stored = ClosedIssues::load(&self.scratch_dir);
         let known = stored.versions();
         let (mut open, mut closed) = (Vec::new(), Vec::new());
-        for name in names {
-            // Taken before the read, so that an edit during the read makes it out of date.
-            let version = version_of(name, &self.issues_dir.join(name).join(ISSUE_FILE));
+        // Taken before the read, so that an edit during the read makes them out of date.
+        let versions = versions_of(&self.issues_dir, names);
+        for (name, version) in names.iter().zip(versions) {
             if version.as_deref().is_some_and(|it| known.contains(it)) {
                 closed.extend(version);
                 continue;
