@@ -14,8 +14,8 @@ DELAY_MS = 100
 
 
 class Forge:
-    def __init__(self, delay_ms: int = DELAY_MS) -> None:
-        command = [tools.test_forge(), "github", "--delay-ms", str(delay_ms)]
+    def __init__(self) -> None:
+        command = [tools.test_forge(), "github", "--delay-ms", str(DELAY_MS)]
         self._server = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={}
         )

@@ -95,7 +95,7 @@ def first_recall(scratch: Path) -> Iterator[Row]:
 
 
 def sync(scratch: Path) -> Iterator[Row]:
-    with Forge(delay_ms=0) as forge:
+    with Forge() as forge:
         project = Project(scratch)
         forge.connect(project)
         issue = int(project.start_issue())
@@ -111,6 +111,6 @@ def sync(scratch: Path) -> Iterator[Row]:
             all(note in comment["body"] for note, comment in zip(notes, posted, strict=True)),
             "the saves arrived out of order",
         )
-    each = round(requests / QUEUED, 1)
-    cells = (f"{requests:,} requests", "", f"{each} each", "at most 2 each")
+    each = requests / QUEUED
+    cells = (f"{requests:,} requests", "", f"{each:.2f} each", "at most 2 each")
     yield Row(f"`sync` of {QUEUED:,} queued saves", "", *cells, each <= 2)

@@ -24,7 +24,7 @@ class Conversation:
             self.project.home / "transcript.jsonl", self.project.root, size
         )
 
-    def end_turn(self, *wrapper: str) -> float:
+    def end_turn(self, *wrapper: str, program: str = "") -> float:
         event = {
             "hook_event_name": "Stop",
             "session_id": SESSION,
@@ -32,7 +32,7 @@ class Conversation:
             "transcript_path": str(self.transcript.path),
         }
         ran = self.project.run(
-            *wrapper, tools.ckpt_issue(), "hook", "claude", stdin=json.dumps(event)
+            *wrapper, program or tools.ckpt_issue(), "hook", "claude", stdin=json.dumps(event)
         )
         # A hook exits 0 whatever happens, so only its silence and its trace show that it worked.
         require(not ran.output, f"the hook said: {ran.output}")
@@ -69,8 +69,19 @@ class Conversation:
 def end_of_turn(scratch: Path) -> Iterator[Row]:
     talk = Conversation(scratch, MB)
     talk.project.start_issue()
-    idle, busy, floor = interleave(200, talk.end_turn, talk.next_turn, talk.project.git_floor)
+    copy = shutil.copy(tools.ckpt_issue(), str(talk.project.home))
+    tools.drop_from_memory(tools.ckpt_issue())
+    idle, copied, start, busy, floor = interleave(
+        200,
+        talk.end_turn,
+        lambda: talk.end_turn(program=copy),
+        lambda: talk.project.ckpt("--version").seconds,
+        talk.next_turn,
+        talk.project.git_floor,
+    )
     yield at_most(0.4, "end-of-turn hook, nothing new", "the git floor", idle, floor)
+    yield at_most(None, "the same, with a binary just installed", "the git floor", copied, floor)
+    yield at_most(None, "only starting", "the git floor", start, floor)
     yield at_most(None, "end-of-turn hook, one new turn", "the git floor", busy, floor)
 
 

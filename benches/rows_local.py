@@ -12,19 +12,17 @@ from project import SMALL, Project
 from report import Row, at_most, faster
 from timing import interleave, require
 
+SAVE_FLOOR = "only starting, `git status` and a durable write"
+
 
 def small(scratch: Path) -> Iterator[Row]:
     project = Project(scratch)
     issue = project.start_issue()
-    text = project.checkpoints(issue)[0].read_bytes()
-    save, write, floor = interleave(
-        200,
-        lambda: project.local_save(issue),
-        lambda: _durable_write(project.home, text),
-        project.git_floor,
+    save, least, floor = interleave(
+        200, lambda: project.local_save(issue), lambda: _save_floor(project), project.git_floor
     )
     yield at_most(1.1, f"local save, {SMALL} files", "the git floor", save, floor)
-    yield at_most(None, "a bare durable write of one checkpoint", "the git floor", write, floor)
+    yield at_most(None, SAVE_FLOOR, "the git floor", least, floor)
 
 
 def large(scratch: Path) -> Iterator[Row]:
@@ -59,7 +57,7 @@ def beads(scratch: Path) -> Iterator[Row]:
         ("br comments add", add),
         ("br show", show),
         targets=(8, 5),
-        with_floors=True,
+        with_floor=True,
     )
 
 
@@ -69,7 +67,7 @@ def _against_peer(
     add: tuple[str, list[str]],
     show: tuple[str, list[str]],
     targets: tuple[float, float],
-    with_floors: bool = False,
+    with_floor: bool = False,
 ) -> Iterator[Row]:
     ours = Project(scratch)
     issue = ours.start_issue()
@@ -86,23 +84,20 @@ def _against_peer(
         )
         return ran.seconds
 
-    def recall_floor() -> float:
-        """A recall must start, and ask git once to tell the drift."""
-        return ours.ckpt("--version").seconds + ours.git("status", "--short").seconds
-
-    def save_floor() -> float:
-        return recall_floor() + _durable_write(ours.home, ours.note.encode())
-
-    save, least, peer = interleave(20, lambda: ours.local_save(issue), save_floor, add_note)
+    save, least, peer = interleave(
+        20, lambda: ours.local_save(issue), lambda: _save_floor(ours), add_note
+    )
     yield faster(targets[0], "local save", f"`{add[0]}`", save, peer)
-    if with_floors:
-        yield faster(
-            None, "only starting, `git status` and a durable write", f"`{add[0]}`", least, peer
-        )
-    recall, least, peer = interleave(20, lambda: ours.recall(issue), recall_floor, show_task)
+    if with_floor:
+        yield faster(None, SAVE_FLOOR, f"`{add[0]}`", least, peer)
+    recall, peer = interleave(20, lambda: ours.recall(issue), show_task)
     yield faster(targets[1], "local recall", f"`{show[0]}`", recall, peer)
-    if with_floors:
-        yield faster(None, "only starting and `git status`", f"`{show[0]}`", least, peer)
+
+
+def _save_floor(project: Project) -> float:
+    """What a save cannot do without."""
+    start, status = project.ckpt("--version"), project.git("status", "--short")
+    return start.seconds + status.seconds + _durable_write(project.home, project.note.encode())
 
 
 def _durable_write(folder: Path, text: bytes) -> float:

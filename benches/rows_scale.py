@@ -68,6 +68,15 @@ class Stocked:
         self.project.note = note
         return seconds
 
+    def look_at_each_issue(self) -> float:
+        """The least that notices a closed issue which someone has reopened in an editor."""
+        folder = self.project.store / "issues"
+        files = [str(folder / name / "issue.md") for name in os.listdir(folder)]
+        start = time.perf_counter()
+        for file in files:
+            os.lstat(file)
+        return time.perf_counter() - start
+
     def recall(self) -> float:
         return self.project.recall(self.issue)
 
@@ -82,4 +91,9 @@ def stored(scratch: Path) -> Iterator[Row]:
         many, size = Stocked(scratch, MANY, issues), f"{MANY:,} checkpoints in {where}"
         compare = partial(interleave, 100)
         yield at_most(limit, f"save, {size}", against, *compare(many.save, few.save_and_take_back))
+        if issues > 1:
+            small, looks = compare(few.save_and_take_back, many.look_at_each_issue)
+            least = [save + look for save, look in zip(small, looks, strict=True)]
+            work = f"only a save with {FEW}, and asking when each issue's file changed"
+            yield at_most(None, work, against, least, small)
         yield at_most(1.2, f"recall, {size}", against, *compare(many.recall, few.recall))

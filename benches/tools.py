@@ -23,7 +23,19 @@ RIPGREP = "ripgrep=15.1.0"
 def ckpt_issue() -> str:
     """`CKPT_BENCH_BIN` names another build to measure."""
     other = os.environ.get("CKPT_BENCH_BIN")
-    return str(ROOT / other) if other else _build("ckpt-issue", "--release")
+    program = str(ROOT / other) if other else _build("ckpt-issue", "--release")
+    drop_from_memory(program)
+    return program
+
+
+def drop_from_memory(program: str) -> None:
+    """Leaves a program as a restart would: the warm-up reads it back from the disk.
+
+    While the system still holds it as it was written or copied, it starts faster.
+    """
+    with Path(program).open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 @cache
