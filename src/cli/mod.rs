@@ -162,7 +162,7 @@ pub fn run() -> ExitCode {
 }
 
 /// Returns the client, if the command is `hook CLIENT` and no more. That runs after every tool
-/// call, and setting up the parser would take a tenth of its time.
+/// call, so it does not wait for the parser to be set up.
 fn installed_hook() -> Option<&'static dyn Client> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     match arguments.as_slice() {

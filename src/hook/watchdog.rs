@@ -1,7 +1,7 @@
 //! Keeps a hook to its deadline, whatever its work waits for.
 //!
 //! The work stays on the calling thread, and a second thread only watches the clock. Handing the
-//! work over and waking up for its result would add a sixth to an idle hook's time.
+//! work over and waking up for its result would slow every hook.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
