@@ -26,7 +26,8 @@ SUMMARY = "Store refund keys, so that a retried request never pays a customer tw
 class Turns(PairCase):
     def assert_holder(self, pair: Pair, session: str | None) -> None:
         old, new = (issue["holder"] for [issue] in pair.both("list"))
-        self.assertEqual(old, new)
+        # A later release may add keys.
+        self.assertEqual(old, new and {key: new[key] for key in old})
         self.assertEqual(new and new["session"], session)
 
     def assert_same_checkpoint(self, pair: Pair, *args: str) -> Json:
