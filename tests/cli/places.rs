@@ -238,9 +238,6 @@ fn variables_that_cut_gits_history_cut_the_checkpoints_too(
         format!("{}\n", repo.git(&["rev-parse", "HEAD"]).trim()),
     );
     let repo = repo.with(variable, repo.path("../first-commits").to_str().unwrap());
-    let saved = repo.save(&[STEP]);
-    assert_eq!(
-        repo.checkpoint(&saved)["commits"].as_array().unwrap().len(),
-        1
-    );
+    assert_eq!(repo.git(&["log", "--oneline"]).lines().count(), 1);
+    agreed(&repo, &repo);
 }
