@@ -47,6 +47,10 @@ fn a_second_run_changes_nothing_and_uninstall_leaves_nothing(
     sandbox.run(&install).ok();
     assert!(base.path(file).is_file() && base.path(SKILL).is_file());
     assert_eq!(sandbox.json(&install)["files"], json!([]));
+    sandbox.run(&install).ok().says(match client {
+        "generic" => "The MCP server must be added by hand",
+        _ => "Nothing to change",
+    });
     sandbox.run(&["init", "--uninstall", "--scope", scope]).ok();
     assert_eq!(entries(&base), before);
 }
