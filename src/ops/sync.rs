@@ -100,7 +100,7 @@ fn deliver_all(project: &Project) -> Result<Vec<Delivered>> {
     loop {
         let pass = Outbox::new(&project.services()?).sync()?;
         delivered.extend(pass.delivered);
-        report_dropped(project, pass.errors)?;
+        report_dropped(project, pass.failed)?;
         if !pass.is_unfinished {
             return Ok(delivered);
         }
@@ -109,14 +109,15 @@ fn deliver_all(project: &Project) -> Result<Vec<Delivered>> {
 }
 
 /// Reports the errors whose entries are gone. Any other error is shown with its entry.
-fn report_dropped(project: &Project, mut errors: Vec<Error>) -> Result<()> {
-    if errors.is_empty() {
+fn report_dropped(project: &Project, failed: Vec<(CheckpointId, Error)>) -> Result<()> {
+    if failed.is_empty() {
         return Ok(());
     }
-    for entry in queued(&project.store)? {
-        errors.retain(|error| entry.problem.as_ref() != Some(&error.message));
+    let kept = project.store.outbox(None)?;
+    for (id, error) in failed {
+        if kept.iter().all(|entry| entry.id != id) {
+            project.notices.push(Notice::RequestDropped(error));
+        }
     }
-    let dropped = errors.into_iter().map(Notice::RequestDropped);
-    project.notices.extend(dropped);
     Ok(())
 }

@@ -207,6 +207,19 @@ fn a_mistyped_issue_does_not_become_the_sessions_own() {
 }
 
 #[test]
+fn a_dropped_claim_is_reported_although_a_kept_save_failed_alike() {
+    let rig = Rig::new(GitHub);
+    let (saver, claimer) = (rig.repo.session("a"), rig.repo.session("b"));
+    saver.save(&["a", "--issue", "99", "--offline"]);
+    claimer.run(&["claim", "99", "--offline"]).ok();
+
+    let synced = rig.repo.run(&["sync"]).exits(7).says("1 still queued");
+
+    let dropped = "a request that held no notes was dropped: issue 99";
+    assert_eq!(synced.stderr.matches(dropped).count(), 1, "{synced}");
+}
+
+#[test]
 fn a_save_that_lacks_consent_does_not_block_a_local_one() {
     let rig = Rig::new(GitHub);
     rig.forge().project().add_issue(OWNER, "Bug", "");

@@ -13,9 +13,15 @@ use crate::store::{Draft, Entry, Problem, Rejection, Target};
 #[derive(Debug, Default)]
 pub struct Synced {
     pub delivered: Vec<Delivered>,
-    pub errors: Vec<Error>,
+    pub failed: Vec<(CheckpointId, Error)>,
     /// Whether it stopped only for lack of time.
     pub is_unfinished: bool,
+}
+
+impl Synced {
+    pub fn into_errors(self) -> Vec<Error> {
+        self.failed.into_iter().map(|(_, error)| error).collect()
+    }
 }
 
 /// Who is asking, which decides how hard to try.
@@ -99,10 +105,10 @@ impl Outbox<'_> {
             if mode != DeliveryMode::Due {
                 entries = self.address_waiting(entries, mode, None)?;
             }
-            for (_, outcome) in self.drain(entries, mode)? {
+            for (id, outcome) in self.drain(entries, mode)? {
                 match outcome {
                     Ok(delivered) => synced.delivered.push(delivered),
-                    Err(error) => synced.errors.push(error),
+                    Err(error) => synced.failed.push((id, error)),
                 }
             }
             if self.is_time_up(mode) && !synced.delivered.is_empty() {
