@@ -69,18 +69,17 @@ class Conversation:
 def end_of_turn(scratch: Path) -> Iterator[Row]:
     talk = Conversation(scratch, MB)
     talk.project.start_issue()
-    copy = shutil.copy(tools.ckpt_issue(), str(talk.project.home))
-    tools.drop_from_memory(tools.ckpt_issue())
-    idle, copied, start, busy, floor = interleave(
+    other = tools.built_by_cargo()
+    idle, by_cargo, start, busy, floor = interleave(
         200,
         talk.end_turn,
-        lambda: talk.end_turn(program=copy),
+        lambda: talk.end_turn(program=other),
         lambda: talk.project.ckpt("--version").seconds,
         talk.next_turn,
         talk.project.git_floor,
     )
     yield at_most(0.4, "end-of-turn hook, nothing new", "the git floor", idle, floor)
-    yield at_most(None, "the same, with a binary just installed", "the git floor", copied, floor)
+    yield at_most(None, "the same, built by `cargo install`", "the git floor", by_cargo, floor)
     yield at_most(None, "only starting", "the git floor", start, floor)
     yield at_most(None, "end-of-turn hook, one new turn", "the git floor", busy, floor)
 

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -17,13 +18,23 @@ BEADS = "beads_rust@0.1.45"
 GH = "gh=2.102.0"
 JQ = "jq=1.8.1"
 RIPGREP = "ripgrep=15.1.0"
+VALGRIND = "valgrind=3.27.1"
 
 
 @cache
 def ckpt_issue() -> str:
     """`CKPT_BENCH_BIN` names another build to measure."""
     other = os.environ.get("CKPT_BENCH_BIN")
-    program = str(ROOT / other) if other else _build("ckpt-issue", "--release")
+    program = str(ROOT / other) if other else _build_as_released()
+    drop_from_memory(program)
+    return program
+
+
+@cache
+def built_by_cargo() -> str:
+    """The binary that `cargo install` makes. `CKPT_CARGO_BIN` names one."""
+    other = os.environ.get("CKPT_CARGO_BIN")
+    program = str(ROOT / other) if other else _keep(_build("ckpt-issue", "--release"), "by-cargo")
     drop_from_memory(program)
     return program
 
@@ -84,6 +95,19 @@ def rg() -> str:
 @cache
 def gnu_time() -> str:
     return _find("time", _need("need_debian", "time"))
+
+
+def _build_as_released() -> str:
+    path = _need("need_conda", VALGRIND)
+    build = ["env", f"PATH={path}", sys.executable, "-B", "packaging/build_linux.py"]
+    return _keep(_output(build).strip(), "as-released")
+
+
+def _keep(program: str, label: str) -> str:
+    """Copies a binary out of the way of the next build."""
+    folder = Path(program).with_name(label)
+    folder.mkdir(exist_ok=True)
+    return shutil.copy(program, str(folder))
 
 
 def _build(package: str, *options: str) -> str:

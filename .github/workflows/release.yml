@@ -61,11 +61,10 @@ jobs:
       - name: Build against glibc 2.28, as a binary needs the glibc that it was built with
         if: runner.os == 'Linux'
         run: |
-          docker run --rm --user "$(id -u):$(id -g)" \
+          docker run --rm \
             --volume "$(rustc +stable --print sysroot):/rust:ro" --volume "$PWD:/source" --workdir /source \
-            --env CARGO_HOME=/tmp/cargo --env RUSTC=/rust/bin/rustc --env LIBZ_SYS_STATIC=1 \
-            "quay.io/pypa/manylinux_2_28_$(uname -m)" \
-            /rust/bin/cargo build --locked --release --target "$TARGET"
+            --env TARGET "quay.io/pypa/manylinux_2_28_$(uname -m)" \
+            sh -c 'dnf install --assumeyes valgrind && PATH=/rust/bin:$PATH python3.12 -B packaging/build_linux.py --target "$TARGET"'
       - name: Build
         if: runner.os != 'Linux'
         run: cargo +stable build --locked --release --target "$TARGET"
