@@ -19,6 +19,8 @@ import rehearsal
 
 ROOT = Path(__file__).resolve().parent.parent
 SECTION = ".text.hot"
+# Saves loading `libgcc_s`. rustc always names that library, so `-static-libgcc` has no effect.
+STATIC_UNWINDER = "--whole-archive,-lgcc_eh,--no-whole-archive"
 
 
 def output_of(*command: str | Path) -> str:
@@ -56,7 +58,7 @@ def build_in_order(cargo_options: list[str]) -> Path:
     sizes = function_sizes(plain)
     used = [function for function in rehearsal.used_functions(plain) if function in sizes]
     script = write_linker_script(used, plain.parent)
-    ordered = build(cargo_options, f"link-arg=-T{script}")
+    ordered = build(cargo_options, f"link-arg=-Wl,-T,{script},{STATIC_UNWINDER}")
     # A linker passes over a name that it does not know, and says nothing.
     moved, wanted = section_size(ordered, SECTION), sum(sizes[function] for function in used)
     if moved <= 0.9 * wanted:

@@ -114,10 +114,13 @@ fn run(
     project.leave_signpost(&run.session);
     let loss = run.attempt(HookRun::read_transcript).flatten();
     // The trace is what a restore needs most, so it does not wait for git or the network.
-    let stored = run.state.clone();
-    if before.as_ref() != Some(&stored) {
-        run.attempt(|run| run.state.store(store, &run.session));
-    }
+    let stored = match before {
+        Some(before) if before == run.state => before,
+        _ => {
+            run.attempt(|run| run.state.store(store, &run.session));
+            run.state.clone()
+        }
+    };
     let context = run.act(loss);
     let notice = match (run.report(), run.receipt.take()) {
         (Some(failure), Some(receipt)) => Some(format!("{receipt}. Also: {failure}")),
