@@ -1,8 +1,9 @@
 //! Reads git's two status formats: the one for people and the one for programs.
 
+use std::env;
 use std::path::Path;
 
-use git2::{IndexEntryExtendedFlag, IndexEntryFlag};
+use git2::{Index, IndexEntryExtendedFlag, IndexEntryFlag};
 
 use super::Workspace;
 use crate::error::Result;
@@ -57,17 +58,15 @@ impl Workspace {
         let Some(layout) = self.layout().filter(|_| !paths.is_empty()) else {
             return;
         };
-        let index_file = layout.git_dir.join("index").metadata();
-        if !index_file.is_ok_and(|file| file.len() <= SMALL_INDEX) {
+        let index_file = layout.git_dir.join("index");
+        let is_readable = layout.library.is_some() && env::var_os("GIT_INDEX_FILE").is_none();
+        if !is_readable || !(index_file.metadata()).is_ok_and(|file| file.len() <= SMALL_INDEX) {
             return;
         }
-        let Some(mut index) = self.library().and_then(|library| library.index().ok()) else {
+        // The repository's own `index()` may be one that it read earlier.
+        let Ok(index) = Index::open(&index_file) else {
             return;
         };
-        // The library keeps the index that it read last.
-        if index.read(true).is_err() {
-            return;
-        }
         let is_resized = |path: &str| {
             let entry = index.get_path(Path::new(path), 0)?;
             let file = self.root().join(path).symlink_metadata().ok()?;
