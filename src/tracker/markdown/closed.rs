@@ -3,8 +3,8 @@
 //! People edit issues by hand, and git checks out other versions. So an issue counts as closed only
 //! while its file has the size and the time that it had when it was read.
 
-use std::collections::HashSet;
 use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -20,25 +20,29 @@ const SETTLING: Duration = Duration::from_secs(3);
 const ISSUES_PER_THREAD: usize = 200;
 const MAX_THREADS: usize = 4;
 
-/// Returns the version of each issue in `names`, in that order.
-pub fn versions_of(issues_dir: &Path, names: &[String]) -> Vec<Option<String>> {
-    let version = |name: &String| version_of(name, &issues_dir.join(name).join(ISSUE_FILE));
-    Parallel::new(MAX_THREADS.min(names.len() / ISSUES_PER_THREAD)).map(names, version)
-}
+/// A hash of an issue's name, and of its file's size and time.
+pub type Version = u64;
 
-/// Names one version of an issue's file. A file that has only just been written has none.
-fn version_of(name: &str, file: &Path) -> Option<String> {
-    let metadata = file.symlink_metadata().ok()?;
-    let modified = metadata.modified().ok()?;
-    let time = modified.duration_since(SystemTime::UNIX_EPOCH).ok()?;
-    let is_settled = modified.elapsed().is_ok_and(|age| age >= SETTLING);
-    is_settled.then(|| format!("{name} {} {}", metadata.len(), time.as_nanos()))
+/// Returns the version of each issue in `names`, in that order. A file that has only just been
+/// written has none.
+pub fn versions_of(issues_dir: &Path, names: &[String]) -> Vec<Option<Version>> {
+    let settled = SystemTime::now() - SETTLING;
+    let version = |name: &String| {
+        let file = issues_dir.join(name).join(ISSUE_FILE);
+        let metadata = file.symlink_metadata().ok()?;
+        let modified = metadata.modified().ok().filter(|&time| time <= settled)?;
+        // This hash may differ in another build, which then only reads every issue once.
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        Some(hasher.hash_one((name, metadata.len(), modified)))
+    };
+    Parallel::new(MAX_THREADS.min(names.len() / ISSUES_PER_THREAD)).map(names, version)
 }
 
 /// A file with a line for each version that was found to be closed.
 pub struct ClosedIssues {
     path: PathBuf,
-    text: String,
+    /// In order.
+    versions: Vec<Version>,
 }
 
 impl ClosedIssues {
@@ -46,18 +50,20 @@ impl ClosedIssues {
     pub fn load(scratch_dir: &Path) -> Self {
         let path = scratch_dir.join("closed");
         let text = fs::read_to_string(&path).unwrap_or_default();
-        Self { path, text }
+        let versions = text.lines().filter_map(|line| line.parse().ok()).collect();
+        Self { path, versions }
     }
 
-    pub fn versions(&self) -> HashSet<&str> {
-        self.text.lines().collect()
+    pub fn has(&self, version: Version) -> bool {
+        self.versions.binary_search(&version).is_ok()
     }
 
     /// A search creates no folder, and does not fail for want of this file.
-    pub fn replace(&self, versions: &[String]) {
-        let text = versions.join("\n");
-        if text != self.text && self.path.parent().is_some_and(Path::is_dir) {
-            let _ = disk::write(&self.path, text.as_bytes(), Durability::Cache);
+    pub fn replace(&self, mut versions: Vec<Version>) {
+        versions.sort_unstable();
+        if versions != self.versions && self.path.parent().is_some_and(Path::is_dir) {
+            let lines: Vec<_> = versions.iter().map(Version::to_string).collect();
+            let _ = disk::write(&self.path, lines.join("\n").as_bytes(), Durability::Cache);
         }
     }
 }

@@ -108,12 +108,11 @@ impl Markdown {
     /// Reads the open issues among the folders `names`.
     fn open_issues(&self, names: &[String]) -> Vec<Issue> {
         let stored = ClosedIssues::load(&self.scratch_dir);
-        let known = stored.versions();
         let (mut open, mut closed) = (Vec::new(), Vec::new());
         // Taken before the read, so that an edit during the read makes them out of date.
         let versions = versions_of(&self.issues_dir, names);
         for (name, version) in names.iter().zip(versions) {
-            if version.as_deref().is_some_and(|it| known.contains(it)) {
+            if version.is_some_and(|version| stored.has(version)) {
                 closed.extend(version);
                 continue;
             }
@@ -123,7 +122,7 @@ impl Markdown {
                 None => {}
             }
         }
-        stored.replace(&closed);
+        stored.replace(closed);
         open
     }
 
