@@ -17,6 +17,8 @@ use crate::system::clock::Deadline;
 
 /// Small enough to stay in the processor's cache between the read and the scans.
 const CHUNK: usize = 256 * 1024;
+/// Larger, because handing a chunk back wakes the other thread, which is slow.
+const CHUNK_AHEAD: usize = 1024 * 1024;
 /// With more unread bytes than this, a second thread reads ahead.
 const WORTH_A_THREAD: u64 = 4 * 1024 * 1024;
 /// A longer record is an embedded image or file, and is skipped.
@@ -65,7 +67,7 @@ impl ReadPosition {
         let mut unread = File::open(path)?;
         unread.seek(SeekFrom::Start(self.offset))?;
         self.offset += if metadata.len() - self.offset > WORTH_A_THREAD {
-            lines(ReadAhead::start(unread, CHUNK)?, deadline, visit)?
+            lines(ReadAhead::start(unread, CHUNK_AHEAD)?, deadline, visit)?
         } else {
             lines(BufReader::with_capacity(CHUNK, unread), deadline, visit)?
         };

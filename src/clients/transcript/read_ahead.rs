@@ -6,7 +6,7 @@ use std::io::{self, BufRead, Read};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 
-const BUFFERS: usize = 8;
+const BUFFERS: usize = 4;
 
 pub struct ReadAhead {
     chunk: Vec<u8>,
