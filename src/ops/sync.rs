@@ -6,8 +6,8 @@ use super::save::as_markdown;
 use super::status::{QueuedRequest, queued};
 use super::{Outcome, Project, code};
 use crate::engine::{Delivered, Outbox, Reader};
-use crate::error::{Error, Result};
-use crate::model::{CheckpointId, Delta, IssueId, Notice};
+use crate::error::Result;
+use crate::model::{CheckpointId, Delta, IssueId};
 
 /// Sends saves to another issue than the one that they were meant for.
 #[derive(Debug, Clone)]
@@ -100,24 +100,9 @@ fn deliver_all(project: &Project) -> Result<Vec<Delivered>> {
     loop {
         let pass = Outbox::new(&project.services()?).sync()?;
         delivered.extend(pass.delivered);
-        report_dropped(project, pass.failed)?;
         if !pass.is_unfinished {
             return Ok(delivered);
         }
         project.show_status(Some(&format!("{} delivered so far", delivered.len())));
     }
-}
-
-/// Reports the errors whose entries are gone. Any other error is shown with its entry.
-fn report_dropped(project: &Project, failed: Vec<(CheckpointId, Error)>) -> Result<()> {
-    if failed.is_empty() {
-        return Ok(());
-    }
-    let kept = project.store.outbox(None)?;
-    for (id, error) in failed {
-        if kept.iter().all(|entry| entry.id != id) {
-            project.notices.push(Notice::RequestDropped(error));
-        }
-    }
-    Ok(())
 }

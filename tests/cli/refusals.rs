@@ -299,6 +299,19 @@ fn a_rejected_save_that_is_typed_again_is_kept_once() {
 }
 
 #[test]
+fn sync_does_not_say_that_a_repeated_rejected_save_held_no_notes() {
+    let rig = Rig::new(GitHub);
+    rig.repo.save(&["one"]);
+    reject_bad_text(&rig, Fault::Spam);
+    rig.repo.save(&[BAD, "--offline"]);
+    rig.repo.save(&[BAD, "--offline"]);
+
+    let synced = rig.repo.run(&["sync"]).exits(7).never_says("held no notes");
+
+    synced.says(&only_queued(&rig)).says("rejected the text");
+}
+
+#[test]
 fn a_frozen_rejected_entry_still_stands_aside() {
     let rig = Rig::new(GitHub);
     let repo = rig.repo.session("kept");

@@ -13,15 +13,9 @@ use crate::store::{Draft, Entry, Problem, Rejection, Target};
 #[derive(Debug, Default)]
 pub struct Synced {
     pub delivered: Vec<Delivered>,
-    pub failed: Vec<(CheckpointId, Error)>,
+    pub errors: Vec<Error>,
     /// Whether it stopped only for lack of time.
     pub is_unfinished: bool,
-}
-
-impl Synced {
-    pub fn into_errors(self) -> Vec<Error> {
-        self.failed.into_iter().map(|(_, error)| error).collect()
-    }
 }
 
 /// Who is asking, which decides how hard to try.
@@ -105,10 +99,10 @@ impl Outbox<'_> {
             if mode != DeliveryMode::Due {
                 entries = self.address_waiting(entries, mode, None)?;
             }
-            for (id, outcome) in self.drain(entries, mode)? {
+            for (_, outcome) in self.drain(entries, mode)? {
                 match outcome {
                     Ok(delivered) => synced.delivered.push(delivered),
-                    Err(error) => synced.failed.push((id, error)),
+                    Err(error) => synced.errors.push(error),
                 }
             }
             if self.is_time_up(mode) && !synced.delivered.is_empty() {
@@ -170,8 +164,12 @@ impl Outbox<'_> {
                 pass.series.has_next = !is_last && is_followed_by_save(entry, later);
                 let outcome = self.deliver(entry, &later_requests, &mut pass)?;
                 let must_stop = is_last && outcome.is_ok();
+                // `sync` shows an error beside its entry, and this entry is gone.
+                if let (DeliveryMode::All, None, Err(error)) = (mode, &entry.problem, &outcome) {
+                    self.notices.push(Notice::RequestDropped(error.clone()));
+                }
                 if let (Some(_), Err(error)) = (entry.rejection(), &outcome) {
-                    // `sync` and hooks show every error, but a save shows only its own.
+                    // `sync` and hooks show the other errors, but a save shows only its own.
                     if mode == DeliveryMode::Own && !later.is_empty() {
                         self.notices
                             .push(Notice::SaveRejected(entry.id, error.clone()));

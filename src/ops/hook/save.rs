@@ -51,7 +51,7 @@ impl HookRun<'_> {
         }
         let errors = Outbox::new(&self.project.services()?)
             .deliver_due(&self.session)?
-            .into_errors();
+            .errors;
         let has_hung = errors.iter().any(|error| error.kind == Kind::Timeout);
         self.state.quiet_until = has_hung.then(|| self.now + PAUSE_AFTER_TIMEOUT);
         self.errors.extend(errors);
@@ -112,7 +112,7 @@ impl HookRun<'_> {
         }
         if !is_needed && code.is_none() {
             self.errors
-                .extend(outbox.deliver_due(&self.session)?.into_errors());
+                .extend(outbox.deliver_due(&self.session)?.errors);
             return Ok(());
         }
         let mut staged = outbox.stage(request)?;
