@@ -10,7 +10,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from timing import Failed
+from timing import Failed, require
 
 ROOT = Path(__file__).resolve().parent.parent
 BACKLOG = "backlog.md@1.52.0"
@@ -32,9 +32,12 @@ def ckpt_issue() -> str:
 
 @cache
 def built_by_cargo() -> str:
-    """The binary that `cargo install` makes. `CKPT_CARGO_BIN` names one."""
-    other = os.environ.get("CKPT_CARGO_BIN")
-    program = str(ROOT / other) if other else _keep(_build("ckpt-issue", "--release"), "by-cargo")
+    """The binary that `cargo install` makes. With `CKPT_BENCH_BIN`, `CKPT_CARGO_BIN` names it."""
+    if os.environ.get("CKPT_BENCH_BIN"):
+        require(os.environ.get("CKPT_CARGO_BIN"), "set CKPT_CARGO_BIN to a build of the same code")
+        program = str(ROOT / os.environ["CKPT_CARGO_BIN"])
+    else:
+        program = _keep(_build("ckpt-issue", "--release"), "by-cargo")
     drop_from_memory(program)
     return program
 

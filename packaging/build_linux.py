@@ -1,4 +1,4 @@
-"""Builds the Linux binary with the functions that hooks, saves and recalls use side by side.
+"""Builds the Linux binary, and places the functions of hooks, saves and recalls together.
 
 The system loads a program's code in pieces, as each is first run. A hook uses little of the code,
 but from all over the file, and loading those pieces is a quarter of its time. So this builds once,
@@ -20,7 +20,9 @@ import rehearsal
 ROOT = Path(__file__).resolve().parent.parent
 SECTION = ".text.hot"
 # Saves loading `libgcc_s`. rustc always names that library, so `-static-libgcc` has no effect.
-STATIC_UNWINDER = "--whole-archive,-lgcc_eh,--no-whole-archive"
+STATIC_UNWINDER = "--whole-archive,-lgcc_eh,--no-whole-archive,-lgcc"
+# Each one slows the link. A release build uses about 2,700, and a debug build nine times as many.
+MAX_FUNCTIONS = 4_000
 
 
 def output_of(*command: str | Path) -> str:
@@ -57,13 +59,14 @@ def build_in_order(cargo_options: list[str]) -> Path:
     plain = build(cargo_options, "strip=none")
     sizes = function_sizes(plain)
     used = [function for function in rehearsal.used_functions(plain) if function in sizes]
+    del used[MAX_FUNCTIONS:]
     script = write_linker_script(used, plain.parent)
     ordered = build(cargo_options, f"link-arg=-Wl,-T,{script},{STATIC_UNWINDER}")
     # A linker passes over a name that it does not know, and says nothing.
     moved, wanted = section_size(ordered, SECTION), sum(sizes[function] for function in used)
     if moved <= 0.9 * wanted:
         sys.exit(f"the linker moved {moved} of {wanted} bytes; compare {script} with its sections")
-    print(f"{len(used)} functions, {moved} bytes, are side by side", file=sys.stderr)
+    print(f"{len(used)} functions, {moved} bytes, are placed together", file=sys.stderr)
     return ordered
 
 

@@ -27,7 +27,7 @@ class Rehearsal:
             "CKPT_ISSUE_KEYRING": "0",
             "CKPT_ISSUE_SESSION": SESSION,
         }
-        self.calls = 0
+        self.request, self.calls = "", 0
         self.root.mkdir()
         (home / ".gitconfig").write_text("[user]\nname = Owner\nemail = owner@example.com\n")
         (self.root / ".ckpt-issue.toml").write_text('tracker = "local"\n')
@@ -72,14 +72,18 @@ class Rehearsal:
             "transcript_path": str(self.transcript),
         }
         functions = self.functions("hook", "claude", stdin=json.dumps(event))
-        # A hook exits 0 whatever happens, so only its silence shows that it worked.
+        # A hook exits 0 whatever happens, so only its silence and its trace show that it worked.
         if said := self.output.read_text():
             sys.exit(f"the {name} hook should have been silent, but said: {said}")
+        traces = (self.root / ".git/ckpt-issue/traces").glob("*.json")
+        if not any(self.request in trace.read_text() for trace in traces):
+            sys.exit(f"the {name} hook stored no request; compare `record` with a real transcript")
         return functions
 
     def add_turn(self) -> None:
         file = str(self.root / "auth.py")
-        self.record("user", "Limit logins to ten a minute, and do not change the tests.")
+        self.request = f"Limit logins to {self.calls + 10} a minute, and do not change the tests."
+        self.record("user", self.request)
         self.call("Read", {"file_path": file}, "LIMIT = 2")
         self.call("Edit", {"file_path": file, "old_string": "2", "new_string": "10"}, "Updated.")
         self.call("TodoWrite", {"todos": [{"content": "Test it", "status": "pending"}]}, "Done.")
