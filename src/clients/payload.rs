@@ -13,9 +13,9 @@ use serde_json::value::RawValue;
 
 use super::Client;
 use super::profile::Profile;
-use super::trace::digest;
 use crate::error::{Error, Kind, Result};
 use crate::system::env::Env;
+use crate::text::quick_hash;
 
 /// A payload can hold a tool's whole output, or the whole conversation.
 const MAX_PAYLOAD: u64 = 64 * 1024 * 1024;
@@ -190,7 +190,7 @@ impl PayloadFields {
         let values = keys
             .iter()
             .map(|&key| self.0.get(key).map(|value| value.get()));
-        digest(values.collect::<Vec<_>>())
+        quick_hash(values.collect::<Vec<_>>())
     }
 
     /// Returns a string field, unless it is blank.

@@ -5,6 +5,8 @@ mod decode;
 mod display;
 pub mod pasted;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 pub use colon::split_at_colon;
 pub use decode::{MAX_INPUT, decode, unify_line_ends};
 pub use display::{
@@ -18,4 +20,12 @@ pub fn digest(text: &str) -> String {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
+}
+
+/// Unlike [`digest`], this may change between Rust versions. So compare it only within one store,
+/// and only where a mismatch at worst repeats some work, such as reading a file.
+pub fn quick_hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Cleaner;
 use super::excerpt::Excerpt;
 use super::script::Script;
-use super::{Cleaner, digest};
 use crate::clients::transcript::ToolUse;
+use crate::text::quick_hash;
 
 const MAX_CALLS: usize = 32;
 
@@ -44,7 +45,7 @@ pub enum CallEffect {
 impl OpenCalls {
     /// Returns whether the call is new.
     pub fn begin(&mut self, id: &str, tool: ToolUse<'_>) -> bool {
-        let id = digest(id);
+        let id = quick_hash(id);
         if self.find(id).is_some() {
             return false;
         }
@@ -64,7 +65,7 @@ impl OpenCalls {
                 let polled = self
                     .open
                     .iter_mut()
-                    .rfind(|call| call.process == Some(digest(process)));
+                    .rfind(|call| call.process == Some(quick_hash(process)));
                 if let Some(call) = polled {
                     call.poll = Some(id);
                 }
@@ -90,7 +91,7 @@ impl OpenCalls {
     }
 
     pub fn effect(&self, id: &str) -> Option<&CallEffect> {
-        Some(&self.open[self.find(digest(id))?].effect)
+        Some(&self.open[self.find(quick_hash(id))?].effect)
     }
 
     /// Removes and returns the newest plan that waits for approval.
@@ -106,14 +107,14 @@ impl OpenCalls {
     }
 
     pub fn leave_running(&mut self, id: &str, process: &str) {
-        if let Some(at) = self.find(digest(id)) {
-            self.open[at].process = Some(digest(process));
+        if let Some(at) = self.find(quick_hash(id)) {
+            self.open[at].process = Some(quick_hash(process));
         }
     }
 
     /// Returns the call's effect, and whether this is the first time that it ends.
     pub fn end(&mut self, id: &str) -> Option<(CallEffect, bool)> {
-        let call = self.open.remove(self.find(digest(id))?);
+        let call = self.open.remove(self.find(quick_hash(id))?);
         let is_first = !self.ended.contains(&call.id);
         if is_first {
             push_newest(&mut self.ended, call.id);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::digest;
+use crate::text::quick_hash;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -71,8 +71,8 @@ impl ContextLog {
     }
 
     pub(super) fn message(&mut self, id: &str) {
-        self.first_message.get_or_insert(digest(id));
-        self.last_message = Some(digest(id));
+        self.first_message.get_or_insert(quick_hash(id));
+        self.last_message = Some(quick_hash(id));
     }
 
     /// Records that the client removed messages, unless it did so because the user undid a turn.
@@ -80,7 +80,7 @@ impl ContextLog {
     /// An undo removes the last message. A compaction keeps that one, or else removes them all.
     pub(super) fn dropped(&mut self, ids: &[&str], is_repair: bool) {
         let is_compaction = std::mem::take(&mut self.has_summary) || !is_repair;
-        let drops = |message| ids.iter().any(|id| Some(digest(id)) == message);
+        let drops = |message| ids.iter().any(|id| Some(quick_hash(id)) == message);
         let drops_last = drops(self.last_message);
         let drops_all = drops_last && drops(self.first_message);
         if drops_all {
@@ -90,7 +90,7 @@ impl ContextLog {
         let is_undo = drops_last && !compacts_all;
         if !is_undo && let Some(first) = ids.first() {
             self.loss = Some(Loss {
-                id: digest(first),
+                id: quick_hash(first),
                 is_compaction,
             });
         }

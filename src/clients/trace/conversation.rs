@@ -4,8 +4,9 @@ use super::calls::CallEffect;
 use super::excerpt::Excerpt;
 use super::messages::{MessageKind, UserMessage};
 use super::todos::TodoList;
-use super::{Stamp, Trace, digest, question};
+use super::{Stamp, Trace, question};
 use crate::clients::transcript::{Rewind, Route, UserInput};
+use crate::text::quick_hash;
 
 impl Trace {
     pub(super) fn record_input(&mut self, input: UserInput<'_>) {
@@ -25,12 +26,12 @@ impl Trace {
             }
             Route::Refusal(call) => {
                 let subject = self.calls.effect(call).and_then(CallEffect::subject);
-                (MessageKind::Refusal, subject, Some(digest(call)))
+                (MessageKind::Refusal, subject, Some(quick_hash(call)))
             }
             Route::Answer(asked) => (
                 MessageKind::Answer,
                 Some(Excerpt::new(asked)),
-                Some(digest(asked)),
+                Some(quick_hash(asked)),
             ),
             Route::AnswerTo(call) => {
                 if let Some(CallEffect::Ask(asked)) = self.calls.effect(call).cloned() {
@@ -55,10 +56,10 @@ impl Trace {
             kind,
             substance: kind.substance(text),
             about,
-            content: digest(text),
+            content: quick_hash(text),
             occasion,
-            id: input.id.map(digest),
-            parent: input.parent.map(digest),
+            id: input.id.map(quick_hash),
+            parent: input.parent.map(quick_hash),
             ordinal: input.ordinal,
             at: self.now,
         });
@@ -106,7 +107,7 @@ impl Trace {
 
     pub(super) fn rewind(&mut self, rewind: Rewind<'_>) {
         match rewind {
-            Rewind::From(id) => self.take_back(|message| message.id == Some(digest(id))),
+            Rewind::From(id) => self.take_back(|message| message.id == Some(quick_hash(id))),
             Rewind::FromOrdinal(first) => self.take_back(|message| message.ordinal >= Some(first)),
             Rewind::Turns(turns) => {
                 let kept = self
@@ -116,7 +117,7 @@ impl Trace {
                 self.take_back(|message| message.at.turn > kept);
             }
             Rewind::Queued(text) => {
-                let queued = (MessageKind::MidTurn, digest(text.trim()));
+                let queued = (MessageKind::MidTurn, quick_hash(text.trim()));
                 self.messages
                     .0
                     .retain(|message| (message.kind, message.content) != queued);
@@ -143,7 +144,7 @@ impl Trace {
             return;
         }
         // The hook at the end of a turn is given the reply, which the transcript then repeats.
-        let id = digest(text.trim());
+        let id = quick_hash(text.trim());
         if self.reply_id != id || self.unanswered_reply().is_none() {
             self.reply_id = id;
             self.reply = Some((Excerpt::new(text), self.step()));

@@ -31,8 +31,6 @@ mod version_1;
 mod word_list;
 mod wording;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use serde::{Deserialize, Serialize};
 
 pub use self::context::{ContextLog, Loss};
@@ -315,12 +313,4 @@ impl Trace {
     pub fn created_issues(&self) -> impl Iterator<Item = &str> {
         self.issues.iter().map(Excerpt::as_str)
     }
-}
-
-/// The hash may change between Rust versions. That is safe: digests are compared only within
-/// one store, and a mismatch at worst makes a hook read a transcript again.
-pub fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

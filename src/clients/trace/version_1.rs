@@ -7,7 +7,8 @@ use super::excerpt::Excerpt;
 use super::messages::{MessageKind, UserMessage};
 use super::script::Script;
 use super::todos::{Todo, TodoList};
-use super::{ContextLog, Trace, digest};
+use super::{ContextLog, Trace};
+use crate::text::quick_hash;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
@@ -52,7 +53,7 @@ impl From<TraceVersion1> for Trace {
             .into_iter()
             .map(|text| (text, MessageKind::Prompt));
         for (text, kind) in plan.into_iter().chain(requests) {
-            let content = digest(text.as_str());
+            let content = quick_hash(text.as_str());
             trace.add_message(UserMessage {
                 substance: kind.substance(text.as_str()),
                 text,

@@ -19,8 +19,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Client;
-use super::trace::digest;
 use crate::system::clock::Deadline;
+use crate::text::quick_hash;
 use position::{ReadPosition, ReadStep};
 
 pub use event::{CallEnd, EventSink, Rewind, Route, ToolUse, TranscriptEvent, UserInput};
@@ -51,7 +51,7 @@ impl TranscriptProgress {
         deadline: Deadline,
         sink: EventSink<'_>,
     ) -> io::Result<()> {
-        let key = digest(path);
+        let key = quick_hash(path);
         let known = self.0.iter().position(|(file, _)| *file == key);
         let mut position = known.map(|at| self.0[at].1).unwrap_or_default();
         position.advance(path, deadline, |step| match step {

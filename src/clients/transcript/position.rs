@@ -12,8 +12,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::read_ahead::ReadAhead;
-use crate::clients::trace::digest;
 use crate::system::clock::Deadline;
+use crate::text::quick_hash;
 
 /// Small enough to stay in the processor's cache between the read and the scans.
 const CHUNK: usize = 256 * 1024;
@@ -83,7 +83,7 @@ fn edges(file: &mut File, end: u64) -> io::Result<u64> {
         file.seek(SeekFrom::Start(start))?;
         file.take(length).read_to_end(&mut bytes)?;
     }
-    Ok(digest(bytes))
+    Ok(quick_hash(bytes))
 }
 
 /// Visits each line, and returns how many bytes need not be read again.

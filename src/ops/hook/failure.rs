@@ -3,12 +3,12 @@
 use jiff::SignedDuration;
 
 use super::HookRun;
-use crate::clients::trace::digest;
 use crate::clients::{Client, HookReply, Moment, Payload};
 use crate::error::{Error, Kind};
 use crate::model::Notice;
 use crate::ops::Project;
 use crate::store::HookFailure;
+use crate::text::quick_hash;
 
 /// At routine moments, the user is told of the same failure at most once in this time.
 const REPEAT_NOTICE: SignedDuration = SignedDuration::from_mins(30);
@@ -72,12 +72,12 @@ impl HookRun<'_> {
         }
         let line = line?;
         let is_repeat = self.state.last_notice.is_some_and(|(told, time)| {
-            told == digest(&line) && self.now.duration_since(time) < REPEAT_NOTICE
+            told == quick_hash(&line) && self.now.duration_since(time) < REPEAT_NOTICE
         });
         if is_repeat && is_routine {
             return None;
         }
-        self.state.last_notice = Some((digest(&line), self.now));
+        self.state.last_notice = Some((quick_hash(&line), self.now));
         Some(line)
     }
 }

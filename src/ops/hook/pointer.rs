@@ -8,13 +8,12 @@ use super::handover::AfterResume;
 use super::restore::copy_of;
 use super::save::git_digest;
 use super::state::RestoreDue;
-use crate::clients::trace::digest;
 use crate::engine::{Reader, Recaller, Services};
 use crate::error::{Kind, Result};
 use crate::format::resume_command;
 use crate::model::{Account, Delta, Event, IssueRef, Place, Recalled, Section};
 use crate::store::LiveSessions;
-use crate::text::{age, clip, one_line, printable};
+use crate::text::{age, clip, one_line, printable, quick_hash};
 
 /// How many of the work tree's last sessions are asked for their checkpoint.
 const RECENT_SESSIONS: usize = 5;
@@ -47,7 +46,8 @@ impl HookRun<'_> {
             teammate,
         } = self.open_work(&services, true);
         let Some(best) = work.first() else {
-            let Some((at, account)) = teammate.filter(|(at, _)| !self.is_repeat(digest(at))) else {
+            let Some((at, account)) = teammate.filter(|(at, _)| !self.is_repeat(quick_hash(at)))
+            else {
                 return Ok(None);
             };
             let name = services.locator.name(&at);
@@ -75,7 +75,7 @@ impl HookRun<'_> {
                 resume_command(&later.name)
             ));
         }
-        Ok((!self.is_repeat(digest(best.id))).then(|| lines.join("\n")))
+        Ok((!self.is_repeat(quick_hash(best.id))).then(|| lines.join("\n")))
     }
 
     /// Returns a line that names this branch's notes, for a restore that has none.

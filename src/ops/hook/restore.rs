@@ -4,7 +4,7 @@ use super::resume::notes;
 use super::save::Occasion;
 use super::state::RestoreDue;
 use super::{HookRun, REPEAT};
-use crate::clients::trace::{Kept, digest};
+use crate::clients::trace::Kept;
 use crate::clients::{AfterCompaction, StartReason};
 use crate::engine::{Recaller, Services, SessionView};
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::format::recall::{
 };
 use crate::model::{Recalled, Section, SessionId};
 use crate::ops::{news, traces};
-use crate::text::{count, printable};
+use crate::text::{count, printable, quick_hash};
 
 /// Leaves room within 2,000 tokens for our own lines, and for the estimate to be low.
 const TOKENS: usize = 1_700;
@@ -75,7 +75,7 @@ impl HookRun<'_> {
         let restore = self.gather(true);
         // If the transcript holds more by now, this is another compaction, and not a second
         // hook answering the same one.
-        let what = digest((
+        let what = quick_hash((
             restore.recalled.as_ref().map(|recalled| recalled.id),
             self.state.trace.now(),
         ));

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::HookRun;
 use super::restore::copy_of;
 use crate::clients::StartReason;
-use crate::clients::trace::digest;
 use crate::error::Result;
 use crate::format::recall::fit_ranked;
 use crate::model::{Recalled, Section};
 use crate::ops::{news, traces};
+use crate::text::quick_hash;
 
 const RESUMED: &str = "This part of the saved state of your work is not in the context yet.";
 
@@ -31,7 +31,7 @@ impl HookRun<'_> {
         };
 
         let held = &mut self.state.in_context;
-        drift.retain(|line| held.insert(digest(line)));
+        drift.retain(|line| held.insert(quick_hash(line)));
         let has_notes = keep_new(&mut recalled, held);
         if !has_notes && drift.is_empty() && lists.is_empty() {
             return None;
@@ -41,7 +41,7 @@ impl HookRun<'_> {
             self.brief(&recalled, drift, lists, self.budget())
         );
         news::mark_shown(self.store, &self.session, &whole, &text);
-        self.inject(digest(&text), text)
+        self.inject(quick_hash(&text), text)
     }
 
     /// Notes that the agent has seen its checkpoint, having just saved or recalled it itself.
@@ -60,20 +60,20 @@ pub(super) fn notes(recalled: &Recalled) -> impl Iterator<Item = u64> {
         checkpoint
             .items(section)
             .iter()
-            .map(move |item| digest((section.key(), item)))
+            .map(move |item| quick_hash((section.key(), item)))
     });
-    let extra = checkpoint.extra.iter().map(|extra| digest(&extra.body));
+    let extra = checkpoint.extra.iter().map(|extra| quick_hash(&extra.body));
     let ticket = recalled
         .ticket
         .checklist
         .iter()
         .chain(&recalled.ticket.rest)
-        .map(digest);
+        .map(quick_hash);
     items.chain(extra).chain(ticket).chain(
         recalled
             .comments
             .iter()
-            .map(|comment| digest(&comment.body)),
+            .map(|comment| quick_hash(&comment.body)),
     )
 }
 
@@ -84,7 +84,7 @@ fn keep_new(recalled: &mut Recalled, held: &mut BTreeSet<u64>) -> bool {
     for section in Section::all() {
         recalled.checkpoint.edit(section, |part| {
             let is_new = |item: &String| {
-                section.is_notes() && !held.contains(&digest((section.key(), item)))
+                section.is_notes() && !held.contains(&quick_hash((section.key(), item)))
             };
             // A list that replaces the one before it makes sense only whole.
             if section.grows() || !part.items.iter().any(is_new) {
@@ -96,12 +96,12 @@ fn keep_new(recalled: &mut Recalled, held: &mut BTreeSet<u64>) -> bool {
     recalled
         .checkpoint
         .extra
-        .retain(|extra| !extra.is_automatic() && !held.contains(&digest(&extra.body)));
+        .retain(|extra| !extra.is_automatic() && !held.contains(&quick_hash(&extra.body)));
     recalled
         .comments
-        .retain(|comment| !held.contains(&digest(&comment.body)));
+        .retain(|comment| !held.contains(&quick_hash(&comment.body)));
     for lines in [&mut recalled.ticket.checklist, &mut recalled.ticket.rest] {
-        lines.retain(|line| !held.contains(&digest(line)));
+        lines.retain(|line| !held.contains(&quick_hash(line)));
     }
     held.extend(all);
     notes(recalled).next().is_some()

@@ -4,13 +4,13 @@ use jiff::SignedDuration;
 
 use super::HookRun;
 use super::restore::copy_of;
-use crate::clients::trace::digest;
 use crate::engine::{Delivery, Outbox, Services, SessionView};
 use crate::error::{Error, Kind, Result};
 use crate::model::{Delta, Event, IssueArg, Notice, Observation, Place, Snapshot, apply};
 use crate::ops::recall::remember;
 use crate::ops::{export, traces};
 use crate::store::Request;
+use crate::text::quick_hash;
 
 /// After a delivery times out, how long the end-of-turn hook tries no other.
 const PAUSE_AFTER_TIMEOUT: SignedDuration = SignedDuration::from_mins(2);
@@ -24,7 +24,7 @@ pub(super) enum Occasion {
 }
 
 pub(super) fn git_digest(git: &Snapshot) -> u64 {
-    digest((&git.branch, &git.commits, &git.changes, git.totals.all()))
+    quick_hash((&git.branch, &git.commits, &git.changes, git.totals.all()))
 }
 
 impl HookRun<'_> {

@@ -4,13 +4,13 @@
 //! while its file has the size and the time that it had when it was read.
 
 use std::fs;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::ISSUE_FILE;
 use crate::system::disk::{self, Durability};
 use crate::system::parallel::Parallel;
+use crate::text::quick_hash;
 
 /// Some file systems count time in steps of two seconds. Within one step, a file can change and
 /// keep its time.
@@ -31,9 +31,7 @@ pub fn versions_of(issues_dir: &Path, names: &[String]) -> Vec<Option<Version>> 
         let file = issues_dir.join(name).join(ISSUE_FILE);
         let metadata = file.symlink_metadata().ok()?;
         let modified = metadata.modified().ok().filter(|&time| time <= settled)?;
-        // This hash may differ in another build, which then only reads every issue once.
-        let hasher = BuildHasherDefault::<DefaultHasher>::new();
-        Some(hasher.hash_one((name, metadata.len(), modified)))
+        Some(quick_hash((name, metadata.len(), modified)))
     };
     Parallel::new(MAX_THREADS.min(names.len() / ISSUES_PER_THREAD)).map(names, version)
 }
